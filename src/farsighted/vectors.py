@@ -1,0 +1,66 @@
+"""Checking and reading matrices of row vectors, which may be larger than memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from farsighted.errors import InputError
+
+_CHUNK_VALUES = 1 << 21
+
+
+def row_chunks(X: np.ndarray) -> Iterator[slice]:
+    """Runs of rows small enough to copy."""
+    step = max(1, _CHUNK_VALUES // X.shape[1])
+    return (slice(start, min(start + step, len(X))) for start in range(0, len(X), step))
+
+
+def check_vectors(X: Any, name: str = "X", width: int | None = None) -> np.ndarray:
+    """Return ``X`` as a finite numeric matrix. An array, mapped or not, is never copied."""
+    try:
+        X = np.asanyarray(X)
+        if X.dtype.kind == "O":
+            X = X.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a dense matrix of numbers: {error}") from error
+    if X.ndim != 2 or X.shape[1] == 0:
+        raise InputError(f"{name} must have shape (items, features), not {X.shape}")
+    if X.dtype.kind not in "fiub":
+        raise InputError(f"{name} must hold real numbers, not {X.dtype}")
+    if width is not None and X.shape[1] != width:
+        raise InputError(f"{name} has {X.shape[1]} features a row, but {width} are expected")
+    if X.dtype.kind == "f":
+        for rows in row_chunks(X):
+            finite = _is_finite(X[rows])
+            if not finite.all():
+                row = rows.start + int(np.argmin(finite.all(axis=1)))
+                raise InputError(f"row {row} of {name} holds NaN or infinity: remove or repair it")
+    return X
+
+
+def check_rows(rows: Any, n_rows: int, name: str = "indices") -> np.ndarray:
+    """Return row numbers as int64, given as numbers or as a mask over ``n_rows`` rows."""
+    rows = np.atleast_1d(list(rows) if isinstance(rows, set | frozenset | Iterator) else rows)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        return np.flatnonzero(rows)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise InputError(f"{name} must be a list of row numbers, not {rows.dtype} {rows.shape}")
+    outside = rows[(rows < 0) | (rows >= n_rows)]
+    if outside.size:
+        raise InputError(f"{name} names row {outside[0]}, but rows run from 0 to {n_rows - 1}")
+    return rows.astype(np.int64)
+
+
+def unit_rows(X: np.ndarray) -> np.ndarray:
+    """A float32 copy with rows of length one. Zero rows stay zero."""
+    X = np.array(X, dtype=np.float32, order="C")
+    lengths = np.sqrt(np.einsum("ij,ij->i", X, X))
+    X /= np.where(lengths > 0, lengths, 1)[:, None]
+    return X
+
+
+def _is_finite(block: np.ndarray) -> np.ndarray:
+    if block.dtype == np.float16:  # NumPy tests half floats one by one; their bits are quicker.
+        return (block.view(np.uint16) & 0x7C00) != 0x7C00
+    return np.isfinite(block)
