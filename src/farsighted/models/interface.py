@@ -1,0 +1,38 @@
+"""What the learner asks of a model, and what it reads from the scores."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from farsighted.models.labels import Labels
+from farsighted.models.pool import Pool
+
+
+class Classifier(Protocol):
+    """A trained model. It is sent to shards, so it must not hold the pool."""
+
+    def scores(self, items: Any) -> np.ndarray:
+        """One-against-the-rest values of shape (items, classes); above zero means a member."""
+
+    def held_out_scores(self) -> np.ndarray:
+        """`scores` for each labelled row, from a model that did not see its label."""
+
+
+class Model(Protocol):
+    """A way to train classifiers. It keeps no state between calls."""
+
+    def train(self, pool: Pool, labels: Labels) -> Classifier:
+        """Train on labels that are `Labels.contrasting`."""
+
+
+def margins(scores: np.ndarray, multilabel: bool) -> np.ndarray:
+    """How far each row of scores is from changing its prediction."""
+    if multilabel:
+        return np.abs(scores).min(axis=1)
+    best_two = np.partition(scores, -2, axis=1)[:, -2:]
+    return best_two[:, 1] - best_two[:, 0]
+
+
+def doubts(margins: np.ndarray) -> np.ndarray:
+    """Margins as weights that fall from 1, on a scale set by the median margin."""
+    return np.exp(-margins / max(float(np.median(margins)), 1e-9))
