@@ -85,7 +85,9 @@ class ChiSquared(Kernel):
     def _distances(A: Items, B: Items) -> np.ndarray:
         from sklearn.metrics.pairwise import additive_chi2_kernel
 
-        return additive_chi2_kernel(*_same_width(_histograms(A), _histograms(B))) / -2
+        # scikit-learn's loop refuses read-only arrays.
+        a, b = (np.require(_histograms(items), requirements="W") for items in (A, B))
+        return additive_chi2_kernel(*_same_width(a, b)) / -2
 
 
 class MultiChannelChiSquared(Kernel):
