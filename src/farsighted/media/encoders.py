@@ -1,0 +1,151 @@
+"""Running Transformers models on pixels and on text. Only embedding processes import this."""
+
+import json
+import threading
+import timeit
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+_WORTHWHILE_GAIN = 1.5
+_CHARACTERS_A_TOKEN = 16  # Generous: text past this is cut before it is tokenised.
+
+
+def best_device() -> str:
+    """CUDA or Apple's GPU where there is one."""
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def best_precision(device: str) -> Any:
+    """Half precision on a GPU; on a CPU, bfloat16 only if a trial shows that it is quicker."""
+    if device != "cpu":
+        return torch.float16
+
+    def seconds(dtype: Any) -> float:
+        rows, weights = torch.ones(512, 384, dtype=dtype), torch.ones(384, 384, dtype=dtype)
+        return min(timeit.repeat(lambda: torch.nn.functional.linear(rows, weights), number=1))
+
+    is_quicker = seconds(torch.bfloat16) * _WORTHWHILE_GAIN < seconds(torch.float32)
+    return torch.bfloat16 if is_quicker else torch.float32
+
+
+class _Encoder:
+    """A model that many threads may call."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self._device = device
+        self._dtype = best_precision(device)
+        model, report = transformers.AutoModel.from_pretrained(
+            folder,
+            dtype=self._dtype,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+        self._model = model.to(device).eval()
+        # Transformers fills missing weights at random. Classifiers often lack only the pooler.
+        self._has_pooler = not report["missing_keys"]
+        if any("pooler" not in key for key in report["missing_keys"]):
+            raise ValueError("some of its weights are missing")
+        self._turn = nullcontext() if device == "cpu" else threading.Lock()
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with self._turn, torch.inference_mode():
+            yield
+
+
+class ImageEncoder(_Encoder):
+    """Turns square pictures, ``size`` pixels a side, into vectors."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        super().__init__(folder, device)
+        settings = _settings(folder / "preprocessor_config.json")
+        size = settings.get("do_center_crop", True) and settings.get("crop_size")
+        size = size or settings.get("size", 224)
+        self.size: int = min(filter(None, size.values())) if isinstance(size, dict) else size
+        is_normalised = settings.get("do_normalize", True)
+        self._mean, self._spread = (
+            255 * torch.tensor(value, device=device).reshape(-1, 1, 1)
+            for value in (
+                settings.get("image_mean", 0.5) if is_normalised else 0.0,
+                settings.get("image_std", 0.5) if is_normalised else 1.0,
+            )
+        )
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        """Embed 8-bit pictures of shape (pictures, size, size, 3)."""
+        with self._running():
+            batch = torch.from_numpy(pixels).to(self._device).permute(0, 3, 1, 2)
+            batch = ((batch - self._mean) / self._spread).to(self._dtype)
+            output = getattr(self._model, "get_image_features", self._model)(pixel_values=batch)
+            return self._pool(output).float().cpu().numpy()
+
+    def _pool(self, output: Any) -> Any:
+        if torch.is_tensor(output):
+            return output
+        if self._has_pooler and getattr(output, "pooler_output", None) is not None:
+            return output.pooler_output.flatten(1)
+        states = output.last_hidden_state
+        return states[:, 0] if states.ndim == 3 else states.mean((2, 3))
+
+
+class TextEncoder(_Encoder):
+    """Turns texts into vectors, pooled as the model's Sentence Transformers settings say."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        super().__init__(folder, device)
+        if self._model.config.is_encoder_decoder:
+            self._model = self._model.get_encoder()
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        stated = _settings(folder / "sentence_bert_config.json").get("max_seq_length")
+        positions = getattr(self._model.config, "max_position_embeddings", 512)
+        self._max_tokens = stated or min(tokenizer.model_max_length, positions, 512)
+        self._padding = tokenizer.pad_token_id or 0
+        self._tokenizer = tokenizer.backend_tokenizer  # Unlike its wrapper, safe in threads.
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(self._max_tokens)
+        self._pooling = _settings(folder / "1_Pooling" / "config.json")
+        self._batch_tokens = 1024 if device == "cpu" else 32768
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """Embed texts in batches of like length, so that little of the work is padding."""
+        limit = self._max_tokens * _CHARACTERS_A_TOKEN
+        heads = [text.lstrip()[:limit].encode(errors="replace").decode() for text in texts]
+        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(heads)]
+        order = np.argsort([-len(ids) for ids in tokens], kind="stable")
+        batches, done = [], 0
+        while done < len(order):
+            count = max(1, self._batch_tokens // len(tokens[order[done]]))
+            batches.append(self._encode([tokens[row] for row in order[done : done + count]]))
+            done += count
+        return np.concatenate(batches)[np.argsort(order)]
+
+    def _encode(self, tokens: list[list[int]]) -> np.ndarray:
+        lengths = np.array([len(ids) for ids in tokens])
+        is_token = np.arange(lengths.max()) < lengths[:, None]
+        padded = np.full(is_token.shape, self._padding, dtype=np.int64)
+        padded[is_token] = np.concatenate(tokens)
+        with self._running():
+            ids, mask = (torch.from_numpy(array).to(self._device) for array in (padded, is_token))
+            states = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+            if self._pooling.get("pooling_mode_cls_token"):
+                pooled = states[:, 0]
+            elif self._pooling.get("pooling_mode_lasttoken"):
+                pooled = states[torch.arange(len(states)), mask.sum(1) - 1]
+            else:
+                pooled = (states.float() * mask[..., None]).sum(1)
+            return pooled.float().cpu().numpy()
+
+
+def _settings(file: Path) -> dict[str, Any]:
+    return json.loads(file.read_bytes()) if file.exists() else {}

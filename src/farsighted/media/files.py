@@ -1,0 +1,95 @@
+"""Reading users' files, from disk or from S3."""
+
+import functools
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import xxhash
+
+from farsighted.errors import FarsightedError, UnreadableError
+from farsighted.media.kinds import kind_of_name
+
+S3_PREFIX = "s3://"
+
+_BLOCK_BYTES = 1 << 18
+_SAMPLED_BLOCKS = 16
+_WHOLE_DOWNLOAD_BYTES = 1 << 25
+
+
+@functools.cache
+def s3_file_system(bucket: str) -> Any:
+    """A connection that follows the usual ``AWS_*`` settings."""
+    from pyarrow import fs
+
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    if endpoint:
+        return fs.S3FileSystem(endpoint_override=endpoint)
+    return fs.FileSystem.from_uri(S3_PREFIX + bucket)[0]
+
+
+def split_s3(url: str) -> tuple[Any, str]:
+    """The file system and the ``bucket/key`` of a URL."""
+    key = url.removeprefix(S3_PREFIX)
+    return s3_file_system(key.partition("/")[0]), key
+
+
+@contextmanager
+def open_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Open a file to decode. Whatever goes wrong meanwhile becomes an `UnreadableError`."""
+    try:
+        with _open(os.fspath(path)) as file:
+            if file.seek(0, os.SEEK_END) == 0:
+                raise UnreadableError("empty file")
+            file.seek(0)
+            yield file
+    except FarsightedError:
+        raise
+    except Exception as error:  # Decoders meet damage with errors of nearly every type.
+        raise UnreadableError(reason_for(error)) from error
+
+
+def reason_for(error: Exception) -> str:
+    """One line that says what went wrong, without the path."""
+    if isinstance(error, MemoryError):
+        return "too large for the free memory"
+    reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(reason.split())
+
+
+def content_hash(path: str | os.PathLike[str]) -> str:
+    """A hash by which a file is known again under another name."""
+    with open_file(path) as file:
+        return hash_open_file(file, path)
+
+
+def hash_open_file(file: BinaryIO, path: str | os.PathLike[str]) -> str:
+    """`content_hash` of a file that is already open."""
+    size = file.seek(0, os.SEEK_END)
+    step = _BLOCK_BYTES
+    if kind_of_name(path) == "video":
+        # Any edit to a video changes its size or bytes all through it, so samples are enough.
+        step = max(step, (size - _BLOCK_BYTES) // (_SAMPLED_BLOCKS - 1))
+    digest = xxhash.xxh3_128(seed=size)
+    for offset in range(0, size, step):
+        file.seek(offset)
+        digest.update(file.read(_BLOCK_BYTES))
+    file.seek(0)
+    return digest.hexdigest()
+
+
+def _open(path: str) -> BinaryIO:
+    if not path.startswith(S3_PREFIX):
+        if not stat.S_ISREG(Path(path).stat().st_mode):  # Opening a pipe would wait for ever.
+            raise UnreadableError("not a regular file")
+        return Path(path).open("rb")
+    file_system, key = split_s3(path)
+    remote = file_system.open_input_file(key)
+    if remote.size() > _WHOLE_DOWNLOAD_BYTES:
+        return io.BufferedReader(remote, _BLOCK_BYTES)
+    with remote:
+        return io.BytesIO(remote.read())

@@ -1,0 +1,84 @@
+"""The embedding process. It reads items and writes results as JSON, one message a line."""
+
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any
+
+from farsighted.errors import FarsightedError
+from farsighted.media.batches import Embedded, batch_to_json
+from farsighted.media.files import reason_for
+from farsighted.media.kinds import Media
+from farsighted.media.model_files import ModelSpec
+
+
+class _Parent:
+    """The pipes to the process that started this one."""
+
+    def __init__(self) -> None:
+        self.requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._replies = os.fdopen(os.dup(1), "w", encoding="ascii")
+        os.dup2(2, 1)  # Whatever a library prints must not mix with the replies.
+        self._lock = threading.Lock()
+
+    def listen(self) -> None:
+        """Queue requests until the pipe closes, as it does however the parent ends."""
+        try:
+            for line in sys.stdin.buffer:
+                self.requests.put(json.loads(line))
+        finally:
+            os._exit(0)
+
+    def send(self, subject: str, body: Any) -> None:
+        line = json.dumps([subject, body])
+        with self._lock:
+            print(line, file=self._replies, flush=True)
+
+    def send_error(self, error: Exception) -> None:
+        is_expected = isinstance(error, FarsightedError)
+        advice = f"embedding failed ({reason_for(error)[:300]}): try again, or try another model"
+        self.send("error", str(error) if is_expected else advice)
+
+    def send_result(self, job: Future[Embedded]) -> None:
+        try:
+            self.send("embedded", batch_to_json(job.result()))
+        except Exception as error:
+            self.send_error(error)
+
+    @contextmanager
+    def watch(self, position: int) -> Iterator[None]:
+        """Tell the parent which file to suspect if this process dies."""
+        self.send("opened", position)
+        try:
+            yield
+        finally:
+            self.send("closed", position)
+
+
+def main() -> None:
+    """Embed whatever the parent sends, until it goes away."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    parent = _Parent()
+    threading.Thread(target=parent.listen, daemon=True).start()
+    kind, name, revision = parent.requests.get()
+    try:
+        from farsighted.media.embedder import Embedder
+
+        embedder = Embedder(ModelSpec(name, revision), kind, watch=parent.watch)
+    except Exception as error:
+        parent.send_error(error)
+        os._exit(1)
+    while True:
+        positions, fields = parent.requests.get()
+        for job in embedder.submit([Media(*each) for each in fields], positions):
+            job.add_done_callback(parent.send_result)
+
+
+if __name__ == "__main__":
+    main()
