@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 _MODELS = {
     "ridge": "ridge:KernelRidge",
+    "svm": "svm:SVM",
+    "deformed-svm": "svm:DeformedSVM",
 }
 MODEL_NAMES = tuple(_MODELS)
 

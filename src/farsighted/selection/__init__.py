@@ -15,6 +15,10 @@ _STRATEGIES = {
     "myopic": "myopic:Myopic",
     "doubt-per-cost": "doubt_per_cost:DoubtPerCost",
     "herding": "herding:Herding",
+    "bbal": "bbal:BBAL",
+    "bmal-qp": "bmal:BMALQP",
+    "bmal-greedy": "bmal:BMALGreedy",
+    "angle-diversity": "angle_diversity:AngleDiversity",
 }
 STRATEGY_NAMES = tuple(_STRATEGIES)
 

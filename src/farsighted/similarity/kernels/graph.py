@@ -1,5 +1,6 @@
 """A kernel bent towards the data's neighbour graph (Sindhwani, Niyogi and Belkin 2005)."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Self
 
@@ -37,15 +38,19 @@ class GraphDeformed(Kernel):
         self.max_points = max_points
 
     def fit(self, items: Items) -> Self:
+        return self.deform(copy(self.base or RBF()).fit(items), items)
+
+    def deform(self, base: Callable[[Items, Items], np.ndarray], items: Items) -> Self:
+        """`fit`, on a base kernel whose scales are already frozen."""
         from scipy.linalg import solve
         from scipy.sparse.csgraph import laplacian
         from sklearn.neighbors import kneighbors_graph
 
         if self.neighbours < 1 or not 0 <= self.strength < np.inf:
             raise InputError("the graph needs at least one neighbour, and a strength of 0 or more")
-        self.base_ = copy(self.base or RBF()).fit(items)
+        self.base_ = base
         self.points_ = sample_of(items, self.max_points)
-        gram = self.base_(self.points_, self.points_)
+        gram = np.asarray(base(self.points_, self.points_), dtype=np.float64)
         self.correction_ = np.zeros_like(gram)
         if len(gram) > 1:
             distances = (gram.diagonal()[:, None] + gram.diagonal() - 2 * gram).clip(min=0)
