@@ -1,0 +1,150 @@
+"""Vectors in a table: a list in each cell, or a number in each of many columns."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from farsighted.exchange import column_names as usual
+from farsighted.exchange import limits
+from farsighted.exchange.table import Table, name_key
+
+_FEWEST_BESIDE_CONTENT = 16  # So that x1, y1, x2, y2 beside a path are not taken for a vector.
+_NOT_FEATURES = frozenset({"", "index", "unnamed0", "indexlevel0", "start", "end"})
+
+
+def read_vectors(
+    table: Table, chosen: str | None, taken: set[str | None], has_content: bool
+) -> np.ndarray | None:
+    """The table's vectors as float32, or None. ``chosen`` names a column, or a family's prefix."""
+    free = [name for name in table.names if name not in taken]
+    families = _families(free)
+    with np.errstate(over="ignore"):
+        if chosen is not None and chosen not in table.names and name_key(chosen) in families:
+            vectors = _from_columns(table, families[name_key(chosen)])
+        elif name := table.find(chosen, usual.VECTORS):
+            vectors = _from_lists(table, name)
+        elif names := _feature_columns(table, free, families, has_content):
+            vectors = _from_columns(table, names)
+        else:
+            return None
+    # A row's extremes show any NaN or infinity in it, without a mask of the whole matrix.
+    is_finite = np.isfinite(vectors.min(axis=1)) & np.isfinite(vectors.max(axis=1))
+    if not is_finite.all():
+        problem = "the vector has a blank, NaN or infinity: repair or remove the row"
+        raise table.error(problem, int(np.argmin(is_finite)))
+    return vectors
+
+
+def _families(names: list[str]) -> dict[str, list[str]]:
+    """Numbered columns such as e0, e1, e2, by their prefix and in numeric order."""
+    members = defaultdict(list)
+    for name in names:
+        if match := re.fullmatch(r"(\D*)(\d+)\]?", name):
+            members[name_key(match[1])].append((int(match[2]), name))
+    return {prefix: [name for _, name in sorted(each)] for prefix, each in members.items()}
+
+
+def _feature_columns(
+    table: Table, free: list[str], families: dict[str, list[str]], has_content: bool
+) -> list[str]:
+    largest: list[str] = max(families.values(), key=len, default=[])
+    if len(largest) >= _FEWEST_BESIDE_CONTENT or (
+        len(largest) > 1 and name_key(largest[0]).rstrip("0123456789") in usual.VECTORS
+    ):
+        return largest
+    if has_content:
+        return []
+    if (
+        not {*table.names} - {*free}
+        and all(map(_is_number, table.names))
+        and len(largest) < len(free)
+    ):
+        raise table.error("the first row holds numbers, not column names: add a header row")
+    names = [name for name in free if name_key(name) not in _NOT_FEATURES]
+    numeric = [name for name in names if _is_number(_first_filled(table.column(name)))]
+    return numeric if len(numeric) > 1 else []
+
+
+def _first_filled(column: Any) -> Any:
+    head = column[:100] if isinstance(column, list) else column[:100].to_pylist()
+    return next((cell for cell in head if cell not in (None, "")), None)
+
+
+def _is_number(cell: Any) -> bool:
+    return bool(re.fullmatch(r"\s*[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?\s*", str(cell), re.I))
+
+
+def _from_columns(table: Table, names: list[str]) -> np.ndarray:
+    if len(set(names)) < len(names):
+        raise table.error("some columns of the vector share a name: rename them")
+    vectors = np.empty((len(table.rows), len(names)), np.float32)
+    for first in range(0, len(names), 16):  # Filling one column at a time wastes the cache.
+        block = [_numbers(table, name) for name in names[first : first + 16]]
+        vectors[:, first : first + 16] = np.array(block, np.float32).T
+    return vectors
+
+
+def _numbers(table: Table, name: str) -> Any:
+    column = table.column(name)
+    if not isinstance(column, list):
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        try:
+            if table.delimiter == ";":
+                column = pc.replace_substring(column, ",", ".")
+            return column.cast(pa.float32(), safe=False).to_numpy()
+        except pa.ArrowException:  # The slow way reads other spellings, or names the row.
+            pass
+    return table.numbers(name)
+
+
+def _from_lists(table: Table, name: str) -> np.ndarray:
+    column = table.column(name)
+    if not isinstance(column, list) and (vectors := _from_arrow_lists(column)) is not None:
+        return vectors
+    vectors = np.empty((0, 0), np.float32)
+    for index, cell in enumerate(column):
+        try:
+            vector = _parse_vector(cell if isinstance(column, list) else cell.as_py())
+        except (TypeError, ValueError, OverflowError) as error:
+            problem = f"{name!r} is not a whole list of numbers: write it as in [0.1, 0.2, 0.3]"
+            raise table.error(problem, index) from error
+        if index == 0:
+            limits.check_shape(table.source, len(column), 1, len(column) * len(vector))
+            vectors = np.empty((len(column), len(vector)), np.float32)
+        if len(vector) != vectors.shape[1]:
+            raise table.error(
+                f"{name!r} has {len(vector)} numbers, but {vectors.shape[1]} in {table.place(0)}: "
+                "give vectors of one length",
+                index,
+            )
+        vectors[index] = vector
+    return vectors
+
+
+def _parse_vector(cell: Any) -> np.ndarray:
+    if isinstance(cell, str):  # JSON, or the way that NumPy or PostgreSQL prints an array.
+        inside = cell.strip().strip("[](){}")
+        cell = inside.split("," if "," in inside else None)
+    vector = np.array(cell, np.float32)
+    if vector.ndim != 1 or not vector.size:
+        raise ValueError("not a vector")
+    return vector
+
+
+def _from_arrow_lists(column: Any) -> np.ndarray | None:
+    """Copy a regular list column at memory speed; None leaves a faulty one to be diagnosed."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if not hasattr(column.type, "value_field") or column.null_count:
+        return None
+    shortest, longest = pc.min_max(pc.list_value_length(column)).as_py().values()
+    if not 0 < shortest == longest or not pa.types.is_primitive(column.type.value_type):
+        return None
+    parts = [chunk.flatten().to_numpy(zero_copy_only=False) for chunk in column.chunks]
+    flat = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=np.float32)
+    return flat.astype(np.float32, copy=False).reshape(-1, longest)
