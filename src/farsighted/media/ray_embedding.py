@@ -1,0 +1,113 @@
+"""Embedding on Ray Data, with a pool of actors that each hold the model."""
+
+import json
+import logging
+import warnings
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import ray
+
+from farsighted.cluster import Cluster
+from farsighted.cluster.on_ray import machines
+from farsighted.errors import FarsightedError
+from farsighted.media.batches import Embedded, batch_from_json, batch_to_json, join_batches
+from farsighted.media.embedding import embed
+from farsighted.media.kinds import Kind, Media
+from farsighted.media.model_files import ModelSpec
+
+# Items in a job, for each of an actor's threads: a few seconds' work.
+_JOB_ITEMS: dict[Kind, int] = {"image": 32, "video": 4, "text": 256}
+_THREADS_ON_CPU = 4
+_MAX_BLOCKS = 20_000
+_RETRY_ITEMS = 2048
+
+
+def embed_on_ray(items: Sequence[Media], model: ModelSpec, cluster: Cluster) -> Iterator[Embedded]:
+    """Yield every position exactly once, whichever workers are lost meanwhile."""
+    done = np.zeros(len(items), dtype=bool)
+    with closing(_from_actors(items, model)) as batches:
+        for batch in batches:
+            positions = [*batch.positions, *(position for position, _ in batch.failures)]
+            if not done[positions].any():
+                done[positions] = True
+                yield batch
+    # Jobs lost with an actor may hold the file that crashed it. They go through `embed`,
+    # whose child process survives such a file and names it.
+    lost = np.flatnonzero(~done)
+    jobs = [lost[start : start + _RETRY_ITEMS] for start in range(0, len(lost), _RETRY_ITEMS)]
+    yield from cluster.map(_embed_carefully, (([items[i] for i in j], j, model) for j in jobs))
+
+
+def _from_actors(items: Sequence[Media], model: ModelSpec) -> Generator[Embedded, None, None]:
+    kind = items[0].kind
+    actors, threads, gpus = _pool_shape()
+    size = _JOB_ITEMS[kind] * threads
+    # JSON carries file names that are not valid Unicode, which Arrow refuses.
+    jobs = [
+        {"start": start, "items": json.dumps(list(map(_fields, items[start : start + size])))}
+        for start in range(0, len(items), size)
+    ]
+    dataset = ray.data.from_items(jobs, override_num_blocks=min(len(jobs), _MAX_BLOCKS))
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    dataset.context.enable_progress_bars = False
+    dataset.context.max_errored_blocks = -1
+    actors = min(actors, len(jobs))
+    # Ray warns that version 2.64 drops max_restarts; the extra stops short of that version.
+    with warnings.catch_warnings(action="ignore"):
+        embedded = dataset.map(
+            _Actor,
+            fn_constructor_args=(model, kind, threads),
+            compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=actors, max_size=actors),
+            num_cpus=threads,
+            num_gpus=gpus,
+            max_restarts=0,  # Otherwise a file that crashes its decoder is tried for ever.
+        )
+    for rows in embedded.iter_batches(batch_size=None, prefetch_batches=0):
+        for result, error in zip(rows["result"], rows["error"], strict=True):
+            if error:
+                raise FarsightedError(f"on a Ray worker, {error}")
+            yield batch_from_json(json.loads(result))
+
+
+def _pool_shape() -> tuple[int, int, int]:
+    """How many actors, and the threads and GPUs of each. With GPUs, cores only feed them."""
+    found = machines()
+    if with_gpus := [machine for machine in found if machine.gpus]:
+        threads = max(1, min(machine.cores // machine.gpus for machine in with_gpus))
+        return sum(machine.gpus for machine in with_gpus), threads, 1
+    fewest = min(machine.cores for machine in found)
+    threads = next(count for count in range(_THREADS_ON_CPU, 0, -1) if fewest % count == 0)
+    return sum(machine.cores // threads for machine in found), threads, 0
+
+
+def _fields(item: Media) -> tuple:
+    return item.kind, item.path, item.text, item.start, item.end
+
+
+class _Actor:
+    def __init__(self, model: ModelSpec, kind: Kind, threads: int) -> None:
+        self._settings = model, kind, threads
+
+    @cached_property
+    def _embedder(self) -> Any:
+        from farsighted.media.embedder import Embedder
+
+        return Embedder(*self._settings)
+
+    def __call__(self, job: dict[str, Any]) -> dict[str, str]:
+        items = [Media(*fields) for fields in json.loads(job["items"])]
+        try:
+            batch = self._embedder(items, range(job["start"], job["start"] + len(items)))
+        except FarsightedError as error:
+            return {"result": "", "error": str(error)}
+        return {"result": json.dumps(batch_to_json(batch)), "error": ""}
+
+
+def _embed_carefully(items: list[Media], positions: np.ndarray, model: ModelSpec) -> Embedded:
+    batch = join_batches(list(embed(items, model)))
+    failures = [(int(positions[place]), reason) for place, reason in batch.failures]
+    return batch._replace(positions=positions[batch.positions], failures=failures)
