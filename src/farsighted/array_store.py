@@ -33,7 +33,9 @@ def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray], facts: Mapping[s
         contents = {name: [files[name], *_describe(array)] for name, array in arrays.items()}
         body = json.dumps({"facts": facts, "arrays": contents})
         draft = folder / f"{_MANIFEST}.part"
-        draft.write_text(json.dumps({"body": body, "checksum": xxhash.xxh3_64_hexdigest(body)}))
+        draft.write_text(
+            json.dumps({"body": body, "checksum": xxhash.xxh3_64_hexdigest(body.encode())})
+        )
         draft.replace(folder / _MANIFEST)
         for old in folder.glob(f"*{_SUFFIX}"):
             if old.name not in files.values():
@@ -47,7 +49,7 @@ def load_arrays(folder: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """Return read-only arrays and their facts, or raise `DamagedError`."""
     try:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
-        if xxhash.xxh3_64_hexdigest(manifest["body"]) != manifest["checksum"]:
+        if xxhash.xxh3_64_hexdigest(manifest["body"].encode()) != manifest["checksum"]:
             raise ValueError("the manifest fails its checksum")
         body = json.loads(manifest["body"])
         arrays = {}
