@@ -1,0 +1,64 @@
+"""The `farsighted` command: it parses, calls `Project`, and shows."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from farsighted.cli import add, batches, labels, results, status
+from farsighted.cli.output import Messages, say
+from farsighted.errors import FarsightedError
+
+app = typer.Typer(
+    help="Find the items most worth labelling, or the most similar ones, within a budget.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Plain help starts in half the time.
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(add.add)
+app.command()(batches.select)
+app.command("import")(labels.import_labels)
+app.command()(results.predict)
+app.command()(results.export)
+app.command()(results.similar)
+app.command()(status.status)
+app.command()(batches.release)
+app.command()(add.relocate)
+app.command()(labels.classes)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"farsighted {version('farsighted')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    logger = logging.getLogger("farsighted")
+    logger.handlers = [Messages()]
+    logger.setLevel(logging.INFO)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. An expected failure is one line, and exit status 1."""
+    try:
+        app(arguments, prog_name="farsighted")
+    except FarsightedError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        place = (
+            f" ({os.fsdecode(error.filename)})" if isinstance(error.filename, str | bytes) else ""
+        )
+        say(f"Error: {error.strerror or error}{place}")
+        sys.exit(1)

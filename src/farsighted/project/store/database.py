@@ -1,0 +1,161 @@
+"""The SQLite file: opening it safely, its format version, transactions and settings."""
+
+import json
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from farsighted.errors import ProjectError
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = 0x46415253  # "FARS"
+_BUSY_SECONDS = 120
+_PAGE_ROWS = 20_000
+_MOST_PARAMETERS = 900
+
+
+class Database:
+    """One connection, shared by threads. A commit is on disk when it returns."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._lock = threading.RLock()
+        with self._explained():
+            self._connection = sqlite3.connect(
+                file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self.close = weakref.finalize(self, self._connection.close)
+            self._check_format()
+            # WAL can corrupt under several writers on the SQLite versions that many users have.
+            self._connection.execute("PRAGMA journal_mode = DELETE")
+            self._connection.execute("PRAGMA synchronous = EXTRA")
+            self._connection.execute("PRAGMA fullfsync = ON")
+            self._connection.execute("PRAGMA cache_size = -65536")
+
+    @property
+    def is_blank(self) -> bool:
+        return bool(self.value("PRAGMA user_version") == 0)
+
+    def create_schema(self) -> None:
+        with self.transaction():
+            if not self.is_blank:
+                return
+            # executescript would commit first, and a kill must not leave half a schema.
+            for statement in _statements(Path(__file__).with_name("schema.sql").read_text()):
+                self.run(statement)
+            self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+            self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    @contextmanager
+    def transaction(self, write: bool = True) -> Iterator[None]:
+        """All or nothing. An inner transaction joins the outer one."""
+        with self._lock, self._explained():
+            if self._connection.in_transaction:
+                yield
+                return
+            self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield
+                self._connection.commit()
+            finally:
+                self._connection.rollback()
+
+    def run(self, sql: str, *parameters: Any) -> list[tuple]:
+        with self._lock, self._explained():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        rows = self.run(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> int:
+        with self.transaction():
+            return self._connection.executemany(sql, rows).rowcount
+
+    def run_among(self, sql: str, values: Iterable[Any]) -> Iterator[tuple]:
+        """Run a query whose ``{}`` stands for a list of values, however long the list."""
+        values = iter(values)
+        while some := list(islice(values, _MOST_PARAMETERS)):
+            yield from self.run(sql.format(",".join("?" * len(some))), *some)
+
+    def pages(self, sql: str, *parameters: Any) -> Iterator[list[tuple]]:
+        """Read a long table in short reads, since a reader holds up every commit.
+
+        The query selects ``key`` first, and ends in a WHERE clause.
+        """
+        paged = f"{sql} AND key > ? ORDER BY key LIMIT {_PAGE_ROWS}"
+        last = 0
+        while rows := self.run(paged, *parameters, last):
+            yield rows
+            last = rows[-1][0]
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        value = self.value("SELECT value FROM settings WHERE name = ?", name)
+        return default if value is None else json.loads(value)
+
+    def set(self, **settings: Any) -> None:
+        self.run_many(
+            "INSERT OR REPLACE INTO settings VALUES (?, ?)",
+            [(name, json.dumps(value)) for name, value in settings.items()],
+        )
+
+    def _check_format(self) -> None:
+        with self.transaction(write=False):
+            version, owner = self.value("PRAGMA user_version"), self.value("PRAGMA application_id")
+            if owner != _APPLICATION_ID and self.value("SELECT count(*) FROM sqlite_master"):
+                raise ProjectError(f"{self._file} is not a farsighted store")
+        if version > FORMAT_VERSION:
+            raise ProjectError(
+                f"{self._file.parent} is in format {version}, from a newer farsighted, and this "
+                f"one reads up to format {FORMAT_VERSION}: upgrade farsighted"
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+            if remedy is None:
+                raise
+            raise ProjectError(f"cannot use {self._file} ({error}): {remedy}") from error
+
+
+_REMEDIES = {
+    sqlite3.SQLITE_BUSY: "wait for the other command to finish, then try again",
+    sqlite3.SQLITE_FULL: "free some space and try again; earlier labels are safe",
+    sqlite3.SQLITE_IOERR: "check the disk and its free space; earlier labels are safe",
+    sqlite3.SQLITE_READONLY: "make the project's folder writable",
+    sqlite3.SQLITE_CANTOPEN: "check the folder's permissions and the disk's free space",
+    sqlite3.SQLITE_CORRUPT: "restore it from a backup, or try sqlite3's .recover on a copy",
+    sqlite3.SQLITE_NOTADB: "restore it from a backup",
+}
+
+
+def to_cell(text: str | None) -> str | bytes | None:
+    """File names may hold undecodable bytes, which SQLite takes only as a blob."""
+    if text is None or text.isascii():
+        return text
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogatepass")
+    return text
+
+
+def from_cell(cell: Any) -> Any:
+    return cell.decode(errors="surrogatepass") if isinstance(cell, bytes) else cell
+
+
+def _statements(script: str) -> Iterator[str]:
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

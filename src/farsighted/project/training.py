@@ -1,0 +1,97 @@
+"""Keeping an `ActiveLearner` in step with the label log."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from farsighted.cluster import Cluster
+from farsighted.learner import ActiveLearner
+from farsighted.project.auditing import summarise_audits
+from farsighted.project.snapshot import Snapshot
+from farsighted.project.store import Store
+from farsighted.project.votes import ClassKeys, Verdict
+
+
+class Trainer:
+    """One learner over one snapshot. Its classes are the store's class keys."""
+
+    def __init__(
+        self, store: Store, snapshot: Snapshot, cluster: Cluster | None, **method: Any
+    ) -> None:
+        self._store, self.snapshot, self.method = store, snapshot, method
+        self._multilabel = store.multilabel
+        self.learner = ActiveLearner(
+            snapshot.X,
+            snapshot.costs,
+            multilabel=self._multilabel,
+            learn_costs=~snapshot.cost_given,
+            random_state=0,
+            cache=None if method.get("kernel") else store.cache / "learner",
+            cluster=cluster,
+            **method,
+        )
+        self.verdicts: dict[int, Verdict] = {}
+        self.last_answer = 0
+
+    @property
+    def has_learned(self) -> bool:
+        return len(self.learner.classes_) > 0
+
+    def catch_up(self) -> None:
+        """Teach what is new. An audit item is scored before it is taught."""
+        answers = self._store.answers
+        with self._store.transaction(write=False):
+            last, changes = answers.last_key(), answers.verdicts(self.last_answer)
+            audits = sorted(answers.unscored_audits())
+        self.verdicts |= changes
+        waiting = {key: changes.pop(key) for key in audits if key in changes}
+        self._teach(changes)
+        if audits:
+            self._score(audits)
+            self._teach(waiting)
+        self.last_answer = last
+        summarise_audits(self._store, last)
+
+    def predict(self, rows: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
+        labels, confidence = self.learner.predict_rows(rows)
+        return self._as_keys(labels), confidence
+
+    def predict_vectors(self, X: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
+        labels, confidence = self.learner.predict_with_confidence(X)
+        return self._as_keys(labels), confidence
+
+    def _as_keys(self, labels: np.ndarray) -> list[ClassKeys]:
+        if self._multilabel:
+            return [tuple(sorted(label)) for label in labels]
+        return [(label,) for label in labels.tolist()]
+
+    def _teach(self, changes: Mapping[int, Verdict]) -> None:
+        rows, labels, seconds, annotators, withdrawn = [], [], [], [], []
+        for row, verdict in zip(
+            self.snapshot.rows_of(changes).tolist(), changes.values(), strict=True
+        ):
+            if row < 0:
+                continue
+            if verdict.classes is None:
+                withdrawn.append(row)
+                continue
+            rows.append(row)
+            labels.append(set(verdict.classes) if self._multilabel else verdict.classes[0])
+            seconds.append(verdict.seconds or None)
+            annotators.append(verdict.annotator or None)
+        if withdrawn:
+            self.learner.forget(withdrawn)
+        if rows:
+            self.learner.teach(rows, labels, seconds=seconds, annotator=annotators)
+
+    def _score(self, audits: list[int]) -> None:
+        if self.method:  # Accuracy is that of the model that predicts.
+            return
+        predictions: dict[int, ClassKeys | None] = dict.fromkeys(audits)
+        if self.has_learned:
+            rows = self.snapshot.rows_among(audits)
+            keys = self.snapshot.keys[rows].tolist()
+            predictions.update(zip(keys, self.predict(rows)[0], strict=True))
+        labelled = sum(verdict.classes is not None for verdict in self.verdicts.values())
+        self._store.answers.score_audits(predictions, max(0, labelled - len(audits)))
