@@ -111,8 +111,8 @@ def test_the_csv_has_a_row_for_each_round(tmp_path):
 
 def test_the_report_is_self_contained_and_keeps_text_as_text(tmp_path):
     results = run(Dataset(X, [f"<b>{label}" for label in y], COSTS), {"$<i>$": "random"})
-    ids = [f'"><script>{row}' for row in range(len(X))]
-    write_report(results, tmp_path / "r.html", title="<u>", ids=ids, thumbnail=lambda row: b"jpeg")
+    shown = {"describe": lambda row: f'"><script>{row}', "thumbnail": lambda row: b"jpeg"}
+    write_report(results, tmp_path / "r.html", title="<u>", **shown)
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert not re.search("<(b|i|u|script)>", page)
     sources = re.findall(r'(?:src|href)="([^;"]*)', page)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from farsighted.cli import add, batches, labels, results, status
+from farsighted.cli import add, batches, demo, labels, results, simulate, status
 from farsighted.cli.output import Messages, say
 from farsighted.errors import FarsightedError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Plain help starts in half the time.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(demo.demo)
 app.command()(add.add)
 app.command()(batches.select)
 app.command("import")(labels.import_labels)
@@ -25,6 +26,7 @@ app.command()(results.predict)
 app.command()(results.export)
 app.command()(results.similar)
 app.command()(status.status)
+app.command()(simulate.simulate)
 app.command()(batches.release)
 app.command()(add.relocate)
 app.command()(labels.classes)

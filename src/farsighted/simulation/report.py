@@ -2,7 +2,7 @@
 
 import io
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -43,12 +43,12 @@ def write_report(
     title: str = "Simulation",
     note: str = "",
     unit: str = "",
-    ids: Sequence[str] | None = None,
+    describe: Callable[[int], str] | None = None,
     thumbnail: Callable[[int], bytes | None] | None = None,
 ) -> None:
     """Write the curves, the costs to reach 90% and 95%, and each strategy's first batch.
 
-    ``unit`` follows each cost, as in "s". ``ids`` names the rows of the data, and
+    ``unit`` follows each cost, as in "s". ``describe(row)`` names an item of the data, and
     ``thumbnail(row)`` gives one as a JPEG, or None.
     """
     from jinja2 import Environment
@@ -59,7 +59,7 @@ def write_report(
         picture = thumbnail(row) if thumbnail else None
         labels = data.y[row] if data.multilabel else [data.y[row]]
         return {
-            "id": f"row {row}" if ids is None else ids[row],
+            "id": describe(row) if describe else f"row {row}",
             "label": ", ".join(sorted(map(str, labels))),
             "cost": data.costs[row],
             "jpeg": picture and b64encode(picture).decode(),
