@@ -3,8 +3,9 @@
 import itertools
 import math
 import os
+from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from farsighted.errors import InputError, UnreadableError
@@ -57,17 +58,21 @@ class Video:
         self._stream.thread_count = 1  # Callers decode several videos side by side.
         self._tick = float(self._stream.time_base)
         self._origin = (self._stream.start_time or 0) * self._tick
+        # AVI gives times to packets in their stored order, not to the frames that they hold.
+        self._is_avi = container.format.name == "avi"
         self.length = self._measure()
 
     def frames(self, times: Sequence[float], size: int) -> list["Image.Image"]:
         """The upright pictures on show at rising ``times``, with shorter side at most ``size``."""
         # Each run of times that follows one key frame takes one seek and one pass.
-        runs: dict[float, tuple[float, list[float]]] = {}
+        runs: list[tuple[float, list[float]]] = []
         for time in times:
             key, point = self._seek_point(time)
-            runs.setdefault(key, (point, []))[1].append(time)
+            if not runs or key > runs[-1][1][-1]:
+                runs.append((point, []))
+            runs[-1][1].append(time)
         pictures = []
-        for point, run in runs.values():
+        for point, run in runs:
             self._seek(point)
             pictures += [self._picture(frame, size) for frame in self._decode_until(run)]
         return pictures
@@ -76,18 +81,15 @@ class Video:
         """Read the last packets: a header may give no length, the sound's, or a lost one."""
         container, stream = self._container, self._stream
         promised = (container.duration or 0) / 1e6
-        if container.format.name == "avi":  # FFmpeg shortens a cut AVI's duration to fit the file.
+        if self._is_avi:  # FFmpeg shortens a cut AVI's duration to fit the file.
             promised = max(promised, stream.frames * self._tick)
         rate = float(stream.guessed_rate or stream.average_rate or 25)
         picture_end = file_end = -math.inf
         is_cut = False
         for point in _backwards_from(promised):
-            try:
-                self._seek(point)
-            except OSError:  # The index points past the end, or there is none.
-                continue
+            self._seek(point)
             for packet in container.demux():
-                if (start := _time_of(packet)) is None:
+                if (start := self._time_of(packet)) is None:
                     continue
                 shown = float((packet.duration or 0) * packet.time_base)
                 if packet.stream is stream:
@@ -108,28 +110,41 @@ class Video:
         return length
 
     def _seek(self, time: float) -> None:
-        self._container.seek(round((time + self._origin) / self._tick), stream=self._stream)
+        with suppress(OSError):  # No index reaches that far; callers see where they have landed.
+            self._container.seek(round((time + self._origin) / self._tick), stream=self._stream)
+
+    def _time_of(self, packet: Any) -> float | None:
+        ticks = packet.dts if packet.pts is None or self._is_avi else packet.pts
+        return None if ticks is None else float(ticks * packet.time_base)
 
     def _seek_point(self, time: float) -> tuple[float, float]:
         """The last key frame's time up to ``time``, and where to seek to reach it."""
         for point in _backwards_from(time):  # Streams without an index may land too late.
             self._seek(point)
             packets = self._container.demux(self._stream)
-            key = next((_time_of(packet) for packet in packets if packet.is_keyframe), None)
+            key = next((self._time_of(packet) for packet in packets if packet.is_keyframe), None)
             if key is not None and key - self._origin <= time + _TIME_SLACK:
                 return key - self._origin, point
         return 0.0, point
 
+    def _decode(self) -> Iterator[tuple[float, Any]]:
+        stored_times: deque[float | None] = deque()
+        for packet in self._container.demux(self._stream):
+            stored_times.append(self._time_of(packet))
+            for frame in packet.decode():
+                stored = stored_times.popleft() if stored_times else None
+                time = stored if self._is_avi or frame.time is None else frame.time
+                yield (time or 0) - self._origin, frame
+
     def _decode_until(self, times: Sequence[float]) -> Iterator[Any]:
-        decoded = self._container.decode(self._stream)
-        shown = next(decoded, None)
-        if shown is None:
-            raise UnreadableError("damaged: its frames cannot be decoded")
-        coming = next(decoded, None)
+        decoded = self._decode()
+        coming = shown = next(decoded, None)
         for time in times:
-            while coming is not None and (coming.time or 0) - self._origin <= time + _TIME_SLACK:
+            while coming and coming[0] <= time + _TIME_SLACK:
                 shown, coming = coming, next(decoded, None)
-            yield shown
+            if shown is None:
+                raise UnreadableError("damaged: its frames cannot be decoded")
+            yield shown[1]
 
     def _picture(self, frame: Any, size: int) -> "Image.Image":
         width = frame.width * float(self._stream.sample_aspect_ratio or 1)
@@ -150,8 +165,3 @@ def _backwards_from(time: float) -> Iterator[float]:
         time, step = time - step, step * 2
     yield 0.0
     yield -1.0
-
-
-def _time_of(packet: Any) -> float | None:
-    ticks = packet.dts if packet.pts is None else packet.pts
-    return None if ticks is None else float(ticks * packet.time_base)
