@@ -38,7 +38,8 @@ class IdMatcher:
         if local_file := _LOCAL_FILE.search(plain):
             paths = [_unquote(local_file[1])]
         elif _URL.match(plain):
-            paths = [_unquote(re.sub(r"\?[^#]*", "", plain)), plain]
+            address = re.sub(r"\?[^#]*", "", plain)
+            paths = [address, _unquote(address)]
         elif _ABSOLUTE.match(plain):
             paths = [plain]
         else:
