@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from farsighted.errors import InputError, UnreadableError
-from farsighted.media import Media, clip_spans, thumbnail
+from farsighted.media import Media, clip_spans, copy_media, thumbnail
 from farsighted.media.files import open_file
 from farsighted.media.videos import open_video
 
@@ -78,6 +78,16 @@ def test_a_segment_shows_its_own_middle(tmp_path, make_video):
     assert round(np.mean(small) / 4) == 45
     with pytest.raises(UnreadableError, match=r"ends at 6\.0s"):
         thumbnail(Media("video", str(path), start=7, end=8), 48)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "h264.avi", "a.ts"])
+def test_a_segment_is_cut_at_its_frames(tmp_path, make_video, name):
+    path = make_video(tmp_path / name, counting_frames(60), **CONTAINERS[name])
+    copy_media(str(path), tmp_path / "cut.mp4", 2.5, 4)
+    length, numbers = length_and_numbers(tmp_path / "cut.mp4", [0, 0.75, 1.45])
+    assert (length, numbers) == (pytest.approx(1.5, abs=0.01), [25, 32, 39])
+    copy_media(str(path), tmp_path / "whole", None, None)
+    assert (tmp_path / "whole").read_bytes() == path.read_bytes()
 
 
 def test_segments_cover_the_video_without_slivers(tmp_path, make_video):

@@ -1,6 +1,7 @@
 """Finding, decoding and embedding images, videos and texts."""
 
 from farsighted.media.batches import Embedded
+from farsighted.media.copying import copy_media
 from farsighted.media.embedding import embed
 from farsighted.media.files import content_hash
 from farsighted.media.images import open_image
@@ -20,6 +21,7 @@ __all__ = [
     "Scan",
     "clip_spans",
     "content_hash",
+    "copy_media",
     "embed",
     "kind_of",
     "open_image",

@@ -60,6 +60,7 @@ class Video:
         self._origin = (self._stream.start_time or 0) * self._tick
         # AVI gives times to packets in their stored order, not to the frames that they hold.
         self._is_avi = container.format.name == "avi"
+        self.rate = self._stream.guessed_rate or self._stream.average_rate or 25
         self.length = self._measure()
 
     def frames(self, times: Sequence[float], size: int) -> list["Image.Image"]:
@@ -77,13 +78,23 @@ class Video:
             pictures += [self._picture(frame, size) for frame in self._decode_until(run)]
         return pictures
 
+    def play(self, start: float, end: float) -> Iterator[tuple[float, "Image.Image"]]:
+        """Every picture on show from ``start`` until ``end``, with the time that it appears."""
+        self._seek(self._seek_point(start)[1])
+        frames = itertools.chain(self._decode(), [(math.inf, None)])
+        for (time, frame), (following, _) in itertools.pairwise(frames):
+            if time >= end - _TIME_SLACK:
+                return
+            if following > start + _TIME_SLACK:
+                yield max(time, start), self._picture(frame, math.inf)
+
     def _measure(self) -> float:
         """Read the last packets: a header may give no length, the sound's, or a lost one."""
         container, stream = self._container, self._stream
         promised = (container.duration or 0) / 1e6
         if self._is_avi:  # FFmpeg shortens a cut AVI's duration to fit the file.
             promised = max(promised, stream.frames * self._tick)
-        rate = float(stream.guessed_rate or stream.average_rate or 25)
+        rate = float(self.rate)
         picture_end = file_end = -math.inf
         is_cut = False
         for point in _backwards_from(promised):
@@ -146,7 +157,7 @@ class Video:
                 raise UnreadableError("damaged: its frames cannot be decoded")
             yield shown[1]
 
-    def _picture(self, frame: Any, size: int) -> "Image.Image":
+    def _picture(self, frame: Any, size: float) -> "Image.Image":
         width = frame.width * float(self._stream.sample_aspect_ratio or 1)
         scale = min(1, size / min(width, frame.height))
         picture = frame.to_image(
