@@ -67,9 +67,17 @@ class ClassNames:
 
     def key(self, name: str) -> int:
         if canonical(name) not in self.keys:
-            known = some_of([repr(name) for name in self.keys], most=10) or "none yet"
-            raise InputError(f"there is no class {name!r}: label an example first ({known})")
+            raise InputError(f"there is no class {name!r} (classes: {_listed(self.keys)})")
         return self.keys[canonical(name)]
+
+    def key_with_example(self, name: str) -> int:
+        shown = [self.names[key] for key in self._store.answers.class_counts()]
+        if canonical(name) not in shown:
+            raise InputError(
+                f"no item is labelled {name!r}: label one example first "
+                f"(classes with examples: {_listed(shown)})"
+            )
+        return self.key(name)
 
     def encode(self, labels: Labels) -> ClassKeys:
         return tuple(sorted({self.keys[canonical(name)] for name in labels}))
@@ -92,6 +100,10 @@ def _problem_with(name: str, spellings: dict[str, str]) -> str | None:
     if twin := spellings.get(_folded(name)):
         return f"{name!r} differs from the class {twin!r} only by case or spaces: spell them alike"
     return None
+
+
+def _listed(names: Iterable[str]) -> str:
+    return some_of([repr(name) for name in names], most=10) or "none yet"
 
 
 def _folded(name: str) -> str:

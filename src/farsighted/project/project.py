@@ -173,7 +173,7 @@ class Project:
             allowances(
                 budget, [annotator] if annotators is None else annotators, store.cost_unit, rate
             ),
-            None if find is None else ClassNames(store).key(find),
+            None if find is None else ClassNames(store).key_with_example(find),
             overlap,
             audit,
             _seconds(within),

@@ -13,7 +13,7 @@ from farsighted.project.records import Action, Answer
 from farsighted.project.store import Store
 from farsighted.project.store.items import StoredItem
 from farsighted.project.store.reservations import Reservation
-from farsighted.project.votes import Logged
+from farsighted.project.votes import Logged, Verdict
 
 _LABELLING = ("label", "review")
 # Longer than both of these is a break, not work.
@@ -40,10 +40,16 @@ def record(store: Store, answers: Sequence[Answer], free: bool = False) -> int:
             out[reservation.item].append(reservation)
         audits = store.answers.audits_among(item.key for item in items)
         audits |= {key for key, held in out.items() if any(one.audit for one in held)}
+        verdicts = store.answers.verdicts_of(out)
         log, now = [], time.time()
         for answer, item in zip(answers, items, strict=True):
             audit = item.key in audits
-            _settle(store, answer, item, out[item.key], audit)
+            if answer.action == "undo":
+                held = Reservation(item.key, answer.annotator, item.cost or 0.0, audit=audit)
+                store.reservations.hold([held], _SECONDS_HELD_AFTER_UNDO)
+                out[item.key].append(held)
+            elif out.get(item.key):
+                _settle(store, answer.annotator, out[item.key], verdicts.get(item.key))
             log.append(
                 Logged(
                     item.key,
@@ -90,17 +96,13 @@ def _unseen(store: Store, answers: list[Answer]) -> list[Answer]:
     return fresh
 
 
-def _settle(
-    store: Store, answer: Answer, item: StoredItem, held: list[Reservation], audit: bool
-) -> None:
-    if answer.action == "undo":
-        held.append(Reservation(item.key, answer.annotator, item.cost or 0.0, audit=audit))
-        store.reservations.hold(held[-1:], _SECONDS_HELD_AFTER_UNDO)
-    elif held:
-        # Other tools have their own names for people, so a stranger's answer settles one too.
-        settled = next((one for one in held if one.annotator == answer.annotator), held[0])
-        held.remove(settled)
-        store.reservations.drop([settled])
+def _settle(store: Store, who: str, held: list[Reservation], before: Verdict | None) -> None:
+    settled = [one for one in held if one.annotator == who]
+    # Other tools have their own names for people, so a stranger's first answer settles one too.
+    if not settled and not (before and who in before.voters + before.passers):
+        settled = held[:1]
+    store.reservations.drop(settled)
+    held[:] = [one for one in held if one not in settled]
 
 
 def _spent(answer: Answer, item: StoredItem, in_money: bool) -> float:

@@ -1,0 +1,260 @@
+import json
+import os
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from farsighted import Project
+from farsighted.errors import InputError, ProjectError
+from farsighted.project import Answer
+
+pytestmark = pytest.mark.usefixtures("model")
+
+
+def test_adding_again_embeds_only_what_is_new_or_changed(blank, photos, model, draw):
+    assert blank.add(photos).embedded == 12
+    assert model.seen != sorted(model.seen)
+    model.seen.clear()
+    draw(photos / "ant/new.png", 100)
+    draw(photos / "bee/1.png", 101)
+    os.utime(photos / "cat/2.png", (1, 1))
+    report = blank.add(photos)
+    assert (report.added, report.changed) == (1, 1)
+    assert sorted(model.seen) == ["1.png", "new.png"]
+    assert blank.status()["items"] == 13
+
+
+def test_an_interrupted_run_can_be_selected_from_and_resumes(blank, photos, model):
+    model.stop_after = 5
+    with pytest.raises(KeyboardInterrupt):
+        blank.add(photos)
+    assert blank.status()["pending"] == 7
+    assert sorted(pick.id.split("/")[1] for pick in blank.select("1h")) == sorted(model.seen)
+    model.stop_after = None
+    assert blank.add(photos).embedded == 7
+    assert len(set(model.seen)) == len(model.seen) == 12
+    assert len(blank.select("1h")) == 7
+
+
+def test_an_unreadable_file_is_listed_until_it_is_mended(blank, photos, draw):
+    (photos / "broken.png").write_bytes(b"not a picture at all")
+    assert blank.add(photos).skipped == [("broken.png", "not a picture")]
+    assert (blank.status()["items"], blank.status()["skipped"]) == (12, 1)
+    draw(photos / "broken.png", 50)
+    assert blank.add(photos).skipped == []
+    assert blank.status()["items"] == 13
+
+
+def test_a_renamed_file_keeps_its_label_and_answers_to_its_old_id(blank, photos, model):
+    blank.add(photos)
+    blank.record([Answer("ant/0.png", ("ant",))])
+    (photos / "ant/0.png").rename(photos / "moved.png")
+    assert blank.add(photos).renamed == 1
+    assert blank.labels() == {"moved.png": ("ant",)}
+    assert blank.items(["ant/0.png"])[0].id == "moved.png"
+    assert len(model.seen) == 12
+
+
+def test_labels_follow_files_that_swap_names(blank, photos):
+    blank.add(photos)
+    blank.record([Answer("ant/0.png", ("first",)), Answer("ant/3.png", ("second",))])
+    a, b = photos / "ant/0.png", photos / "ant/3.png"
+    contents = a.read_bytes(), b.read_bytes()
+    b.write_bytes(contents[0])
+    a.write_bytes(contents[1])
+    blank.add(photos)
+    assert blank.labels() == {"ant/3.png": ("first",), "ant/0.png": ("second",)}
+
+
+def test_a_label_survives_an_edit_but_never_passes_to_another_picture(blank, photos, draw):
+    blank.add(photos)
+    blank.record([Answer("ant/0.png", ("ant",)), Answer("bee/1.png", ("bee",))])
+    Image.open(photos / "ant/0.png").point(lambda value: value * 0.95).save(photos / "ant/0.png")
+    draw(photos / "bee/1.png", 999)
+    blank.add(photos)
+    labels = blank.labels()
+    assert labels.pop("ant/0.png") == ("ant",)
+    [(old_id, old_label)] = labels.items()
+    assert old_id.startswith("bee/1.png (replaced") and old_label == ("bee",)
+    assert blank.items(["bee/1.png"])[0].labels is None
+
+
+def test_a_missing_file_keeps_its_label_and_is_not_offered(blank, photos):
+    blank.add(photos)
+    blank.record([Answer("ant/0.png", ("ant",))])
+    shutil.move(photos / "ant", photos.parent / "away")
+    assert blank.add(photos).missing == 4
+    assert blank.labels() == {"ant/0.png": ("ant",)}
+    assert sorted({pick.id[:3] for pick in blank.select("1h")}) == ["bee", "cat"]
+    shutil.move(photos.parent / "away", photos / "ant")
+    blank.add(photos)
+    assert (blank.status()["items"], blank.status()["missing"]) == (12, 0)
+
+
+@pytest.mark.parametrize("how", ["add", "relocate"])
+@pytest.mark.parametrize("transfer", [shutil.move, shutil.copytree])
+def test_a_copied_project_follows_its_source(blank, photos, model, tmp_path, how, transfer):
+    blank.add(photos, labels_from_folders=True)
+    shutil.copytree(blank.path, tmp_path / "copy")
+    transfer(photos, tmp_path / "drive")
+    for file in (tmp_path / "drive").rglob("*.png"):
+        os.utime(file, (5, 5))
+    with Project(tmp_path / "copy") as copy:
+        getattr(copy, how)(tmp_path / "drive")
+        assert copy.labels() == blank.labels()
+        assert copy.status()["items"] == len(model.seen) == 12
+        assert copy.items(["ant/0.png"])[0].media.path == str(tmp_path / "drive/ant/0.png")
+
+
+def test_relocating_to_the_wrong_place_changes_nothing(blank, photos, tmp_path, draw):
+    blank.add(photos)
+    draw(tmp_path / "other/ant/0.png", 77)
+    before = blank.status()
+    with pytest.raises(InputError, match="none of that source"):
+        blank.relocate(tmp_path / "other")
+    assert blank.status() == before
+
+
+def test_a_project_and_source_that_move_together_need_nothing(photos, tmp_path_factory):
+    with Project(photos.parent / "project") as project:
+        project.add(photos)
+    home = tmp_path_factory.mktemp("laptop") / "work"
+    shutil.move(photos.parent, home)
+    with Project(home / "project") as project:
+        assert project.items(["ant/0.png"])[0].media.path == str(home / "photos/ant/0.png")
+
+
+def test_equal_paths_in_two_sources_do_not_collide(blank, photos, tmp_path, draw):
+    blank.add(photos, labels_from_folders=True)
+    before = blank.labels()
+    draw(tmp_path / "card/ant/0.png", 40)
+    draw(tmp_path / "card/only.png", 41)
+    blank.add(tmp_path / "card")
+    assert blank.labels() == before
+    assert {pick.id for pick in blank.select("1h")} == {"card/ant/0.png", "card/only.png"}
+    assert blank.add(tmp_path / "card").added == 0
+
+
+def test_a_file_named_by_several_sources_is_one_item(blank, photos, sheet):
+    blank.add(photos / "ant")
+    blank.add(photos)
+    blank.add(sheet([["path", "label", "cost"], ["photos/bee/1.png", "bee", 9]]))
+    assert blank.status()["items"] == 12
+    [item] = blank.items(["bee/1.png"])
+    assert (item.labels, item.cost) == (("bee",), 9)
+
+
+def test_folder_labels_follow_moves_but_never_undo_a_correction(blank, photos):
+    blank.add(photos, labels_from_folders=True)
+    blank.record([Answer("ant/0.png", ("bee",))])
+    (photos / "cat/2.png").rename(photos / "ant/2.png")
+    assert blank.add(photos, labels_from_folders=True).labelled == 1
+    labels = blank.labels()
+    assert (labels["ant/0.png"], labels["ant/2.png"], len(labels)) == (("bee",), ("ant",), 12)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse these names")
+def test_any_file_name_survives_the_trip_out_and_back(blank, tmp_path, draw):
+    names = [
+        "=1+1.png",
+        "a,b\"c'.png",
+        "two\nlines.png",
+        os.fsdecode(b"\xff.png"),
+        " é .png",
+        "a\\b.png",
+    ]
+    for seed, name in enumerate(names):
+        draw(tmp_path / "odd" / name, seed)
+    blank.add(tmp_path / "odd")
+    blank.record(Answer(pick.id, ("odd",)) for pick in blank.select("1h"))
+    blank.export().write(tmp_path / "out.csv")
+    with Project(tmp_path / "second") as second:
+        second.add(tmp_path / "odd")
+        second.import_labels(tmp_path / "out.csv")
+        assert second.labels() == dict.fromkeys(names, ("odd",))
+
+
+def test_labels_follow_texts_when_rows_shift(blank, sheet):
+    blank.add(sheet([["text"], ["first"], ["second"]], "texts.csv"))
+    blank.record([Answer("1", ("two",))])
+    blank.add(sheet([["text"], ["new"], ["first"], ["second"]], "texts.csv"))
+    assert blank.labels() == {"2": ("two",)}
+    blank.select("1h")
+    with pytest.raises(InputError, match="import or release"):
+        blank.add(sheet([["text"], ["first"], ["second"]], "texts.csv"))
+
+
+def test_an_array_may_grow_but_not_change_under_its_labels(project, vectors):
+    X = np.load(vectors)
+    project.record([Answer("0", ("ant",))])
+    np.save(vectors, np.vstack([X, X[:5] + 1]))
+    assert project.add(vectors).added == 5
+    np.save(vectors, -X)
+    with pytest.raises(InputError, match="--keep-labels"):
+        project.add(vectors)
+    project.add(vectors, keep_labels=True)
+    np.testing.assert_array_equal(project.labelled_data().X, -X[:1])
+
+
+def test_shards_of_either_precision_are_stored_exactly(blank, tmp_path):
+    (tmp_path / "shards").mkdir()
+    half, single = np.eye(4, dtype=np.float16), np.full((2, 4), 1e6 + 0.5, dtype=np.float32)
+    np.save(tmp_path / "shards/a.npy", half)
+    blank.add(tmp_path / "shards")
+    np.save(tmp_path / "shards/b.npy", single)
+    blank.add(tmp_path / "shards")
+    blank.record([Answer("a/3", ("x",)), Answer("b/1", ("y",))])
+    np.testing.assert_array_equal(blank.labelled_data().X, [half[3], single[1]])
+
+
+def test_embeddings_never_mix(blank, photos, vectors, sheet):
+    blank.add(photos)
+    for source, options in [
+        (photos, {"model": "other"}),
+        (vectors, {}),
+        (sheet([["text"], ["a b"]]), {}),
+    ]:
+        with pytest.raises(InputError, match="cannot mix"):
+            blank.add(source, **options)
+    assert blank.status()["items"] == 12
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (np.array([[1.0, 2], [np.nan, 1]]), "row 1"),
+        (np.array([[1.0, 2], [1e300, 1]]), "row 1"),
+        (np.arange(5.0), "shape"),
+        (np.array([[{}]]), "numpy.save"),
+        (np.empty((0, 3)), "holds no"),
+    ],
+)
+def test_a_refused_source_leaves_no_project(blank, tmp_path, array, cause):
+    np.save(tmp_path / "bad.npy", array)
+    with pytest.raises(InputError, match=cause):
+        blank.add(tmp_path / "bad.npy")
+    assert not blank.path.exists()
+
+
+def test_sources_are_never_written_to(blank, photos, vectors):
+    before = sorted(photos.rglob("*"))
+    with pytest.raises(ProjectError, match="not empty"):
+        Project(photos).add(vectors)
+    blank.add(photos, labels_from_folders=True)
+    with pytest.raises(InputError, match="only read"):
+        blank.export().write(photos / "sorted", "folders")
+    assert sorted(photos.rglob("*")) == before
+
+
+def test_a_table_brings_ids_vectors_costs_and_labels(blank, tmp_path):
+    rows = [
+        {"id": f"00{n}", "vector": [n, 1, 2], "cost": n + 1, "label": "x" * n} for n in range(3)
+    ]
+    (tmp_path / "items.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    blank.add(tmp_path / "items.jsonl")
+    assert blank.labels() == {"001": ("x",), "002": ("xx",)}
+    assert [(pick.id, pick.cost) for pick in blank.select("5s")] == [("000", 1)]
+    assert blank.status()["spent"] == 0
