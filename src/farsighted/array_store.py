@@ -2,7 +2,8 @@
 
 import json
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,10 +40,8 @@ def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray], facts: Mapping[s
         draft.replace(folder / _MANIFEST)
         for old in folder.glob(f"*{_SUFFIX}"):
             if old.name not in files.values():
-                try:
+                with suppress(PermissionError):  # Windows keeps a file that is mapped.
                     old.unlink()
-                except PermissionError:  # Windows keeps a mapped file; the next save clears it.
-                    continue
 
 
 def load_arrays(folder: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -60,6 +59,20 @@ def load_arrays(folder: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     except Exception as error:  # A damaged header can fail in NumPy's parser in many ways.
         raise DamagedError(f"cannot load {folder} ({error}): build and save it again") from error
     return arrays, body["facts"]
+
+
+def cached_arrays(
+    folder: Path, stamp: list[Any], build: Callable[[], dict[str, np.ndarray]]
+) -> dict[str, np.ndarray]:
+    """The arrays saved under this ``stamp`` (a JSON list), built again if stale or damaged."""
+    with suppress(DamagedError):
+        arrays, facts = load_arrays(folder)
+        if facts["stamp"] == stamp:
+            return arrays
+    arrays = build()
+    with suppress(OSError):  # A full or read-only disk makes the next call slower, no more.
+        save_arrays(folder, arrays, {"stamp": stamp})
+    return arrays
 
 
 def _describe(array: np.ndarray) -> list[Any]:

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from farsighted.cli import add, batches, demo, labels, results, simulate, status
+from farsighted.cli import add, batches, demo, label, labels, results, simulate, status
 from farsighted.cli.output import Messages, say
 from farsighted.errors import FarsightedError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(add.add)
 app.command()(batches.select)
+app.command()(label.label)
 app.command("import")(labels.import_labels)
 app.command()(results.predict)
 app.command()(results.export)

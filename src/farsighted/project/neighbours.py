@@ -1,15 +1,17 @@
 """The items most like a query, through an index that the project keeps up by itself."""
 
-import logging
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from farsighted import media
+from farsighted.array_store import cached_arrays
 from farsighted.cluster import Cluster
-from farsighted.errors import InputError
+from farsighted.errors import DamagedError, InputError
 from farsighted.project.intake.embedding import Space
 from farsighted.project.records import Progress
 from farsighted.project.results import make_table
@@ -19,7 +21,6 @@ from farsighted.project.table import Table
 from farsighted.search import SimilarityIndex
 from farsighted.vectors import unit_rows
 
-_log = logging.getLogger(__name__)
 # Below this a scan takes a fraction of a second, and an index would not repay its building.
 _ROWS_WORTH_INDEXING = 2_000_000
 # The learned metric changes with every label, so it reorders a shortlist and needs no index.
@@ -35,7 +36,6 @@ class Neighbours:
         self._store, self.snapshot = store, snapshot
         self._progress, self._cluster = progress, cluster
         self._index: SimilarityIndex | None = None
-        self._metric: tuple[int, Any] | None = None
 
     def similar(self, query: str | Path, k: int, seconds: float | None, learned: bool) -> Table:
         if k < 1:
@@ -81,41 +81,50 @@ class Neighbours:
     def _search(
         self, vector: np.ndarray, k: int, seconds: float | None, exclude: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        k = min(k, len(exclude))
-        if seconds is None and len(exclude) < _ROWS_WORTH_INDEXING:
-            distances, rows = self._loaded_index().search(vector, k, recall=1, exclude=exclude)
-        else:
-            distances, rows = self._loaded_index().search(
-                vector, k, seconds=seconds, exclude=exclude
-            )
-        return distances[0][rows[0] >= 0], rows[0][rows[0] >= 0]
+        scan = seconds is None and len(exclude) < _ROWS_WORTH_INDEXING
+        index, folder = self._index or self._open_index(), self._index_folder
+        distances, rows = index.search(
+            vector, k, recall=1 if scan else None, seconds=seconds, exclude=exclude
+        )
+        if index.changed:
+            with suppress(OSError):  # A full or read-only disk only makes the next search slower.
+                index.save(folder, vectors=False)
+        return distances[0], rows[0]
 
-    def _loaded_index(self) -> SimilarityIndex:
-        if self._index is None:
-            self._index = SimilarityIndex(cluster=self._cluster).fit(self.snapshot.X)
+    @property
+    def _index_folder(self) -> Path:
+        # An index holds for one vector file, which only ever grows.
+        return self._store.cache / f"index-of-{self.snapshot.file}"
+
+    def _open_index(self) -> SimilarityIndex:
+        X, folder = self.snapshot.X, self._index_folder
+        try:
+            self._index = SimilarityIndex.load(folder, X, cluster=self._cluster)
+        except DamagedError:
+            for stale in self._store.cache.glob("index-of-*"):
+                shutil.rmtree(stale, ignore_errors=True)
+            self._index = SimilarityIndex(cluster=self._cluster).fit(X)
         return self._index
 
     def _reorder(
         self, vector: np.ndarray, rows: np.ndarray, k: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        mapped = self._learned_metric().transform(
-            unit_rows(np.vstack([vector, self.snapshot.X[rows]]))
-        )
-        distances = np.linalg.norm(mapped[1:] - mapped[0], axis=1)
+        stamp = [self.snapshot.version, self._store.answers.last_key()]
+        metric = cached_arrays(self._store.cache / "metric", stamp, self._learn_metric)
+        offsets = unit_rows(self.snapshot.X[rows]) - unit_rows(vector)
+        distances = np.linalg.norm(offsets @ metric["components"].T, axis=1)
         nearest = np.argsort(distances, kind="stable")[:k]
         return distances[nearest], rows[nearest]
 
-    def _learned_metric(self) -> Any:
+    def _learn_metric(self) -> dict[str, np.ndarray]:
         from farsighted.similarity.itml import ITML
 
-        last = self._store.answers.last_key()
-        if self._metric is None or self._metric[0] != last:
-            verdicts = self._store.answers.verdicts()
-            rows = self.snapshot.rows_among(k for k, v in verdicts.items() if v.classes is not None)
-            labels = [str(verdicts[key].classes) for key in self.snapshot.keys[rows].tolist()]
-            if not 1 < len(set(labels)) < len(labels):
-                raise InputError(
-                    "a learned metric needs two classes, and two labels in one: label more"
-                )
-            self._metric = last, ITML(random_state=0).fit(unit_rows(self.snapshot.X[rows]), labels)
-        return self._metric[1]
+        verdicts = self._store.answers.verdicts()
+        rows = self.snapshot.rows_among(k for k, v in verdicts.items() if v.classes is not None)
+        labels = [str(verdicts[key].classes) for key in self.snapshot.keys[rows].tolist()]
+        if not 1 < len(set(labels)) < len(labels):
+            raise InputError(
+                "a learned metric needs two classes, and two labels in one: label more"
+            )
+        metric = ITML(random_state=0).fit(unit_rows(self.snapshot.X[rows]), labels)
+        return {"components": metric.components_.astype(np.float32)}

@@ -287,6 +287,10 @@ class Project:
         ids = self._store.items.ids_of(keys)
         return [ids[key] for key in keys]
 
+    def reviewed(self) -> set[str]:
+        """The ids whose last answer is a review."""
+        return set(self._store.items.ids_of(self._store.answers.reviewed()).values())
+
     def set_aside(self) -> dict[str, str]:
         """The unlabelled items that someone passed over, each with "skip" or "unsure"."""
         passed = self._store.answers.passed_over()

@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 
 import numpy as np
 
-from farsighted.array_store import load_arrays, save_arrays
+from farsighted.array_store import cached_arrays
 from farsighted.errors import DamagedError
 from farsighted.project.store import Store
 from farsighted.project.vector_file import VectorFile
@@ -26,7 +25,11 @@ class Snapshot:
         vectors = VectorFile(store)
         self.X = vectors.read()
         self.file = vectors.name
-        arrays = _cached_placements(store, len(self.X), [self.version, self.file, len(self.X)])
+        arrays = cached_arrays(
+            store.cache / "items",
+            [self.version, self.file, len(self.X)],
+            lambda: _read_placements(store, len(self.X)),
+        )
         if store.setting("vectors", {}).get("file") != self.file:
             raise DamagedError("the embeddings were rewritten while being read: try again")
         self.keys = arrays["keys"]
@@ -54,18 +57,6 @@ class Snapshot:
             and len(self.X) < store.blocks.n_rows() < 1.2 * len(self.X)
             and store.items.counts()["pending"] > 0
         )
-
-
-def _cached_placements(store: Store, n_rows: int, stamp: list) -> dict[str, np.ndarray]:
-    folder = store.cache / "items"
-    with suppress(DamagedError):
-        arrays, facts = load_arrays(folder)
-        if facts["stamp"] == stamp:
-            return arrays
-    arrays = _read_placements(store, n_rows)
-    with suppress(OSError):  # A full or read-only disk makes the next command slower, no more.
-        save_arrays(folder, arrays, {"stamp": stamp})
-    return arrays
 
 
 def _read_placements(store: Store, n_rows: int) -> dict[str, np.ndarray]:

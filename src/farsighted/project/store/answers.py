@@ -111,6 +111,14 @@ class Answers:
         query = "SELECT item, unsure FROM verdicts WHERE voters = '[]' AND passers != '[]'"
         return dict(self._database.run(query))
 
+    def reviewed(self) -> list[int]:
+        """The items whose last answer is a review."""
+        rows = self._database.run(
+            "SELECT item FROM answers AS review WHERE action = 'review'"
+            " AND key = (SELECT max(key) FROM answers WHERE item = review.item)"
+        )
+        return [item for (item,) in rows]
+
     def any_audits(self) -> bool:
         return bool(self._database.run("SELECT 1 FROM audits LIMIT 1"))
 
@@ -132,9 +140,12 @@ class Answers:
         )
 
     def scored_audits(self) -> list[ScoredAudit]:
+        """The truth is a label, never a review: reviewers see the model's guess."""
         rows = self._database.run(
-            "SELECT predicted, classes, spent, labelled FROM audits JOIN verdicts USING (item)"
-            " WHERE predicted IS NOT NULL AND classes IS NOT NULL ORDER BY spent, last_answer"
+            "SELECT predicted, answers.classes, audits.spent, labelled"
+            " FROM audits JOIN verdicts USING (item) JOIN answers ON answers.key = ("
+            "   SELECT max(key) FROM answers WHERE item = audits.item AND action = 'label')"
+            " WHERE predicted IS NOT NULL AND voters != '[]' ORDER BY audits.spent, answers.key"
         )
         return [ScoredAudit(from_json(row[0]), from_json(row[1]), *row[2:]) for row in rows]
 
