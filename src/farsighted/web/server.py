@@ -1,0 +1,116 @@
+"""Listening for the page's requests."""
+
+import os
+import socket
+import sys
+import threading
+import webbrowser
+import zlib
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import uvicorn
+
+from farsighted.errors import InputError
+from farsighted.project import Project
+from farsighted.project.desk import Desk
+from farsighted.project.desk_dealer import Terms
+from farsighted.web.access import Access
+from farsighted.web.app import make_app
+
+_USUAL_PORTS = range(8400, 8800)
+_SECONDS_TO_FINISH_REQUESTS = 3
+
+
+def serve(
+    project: Project | str | Path,
+    *,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    open_browser: bool = True,
+    url: str | None = None,
+    overlap: float = 0.0,
+    rate: float | None = None,
+) -> None:
+    """Print the page's link and serve it until interrupted.
+
+    The options are those of ``farsighted label``.
+    """
+    if not isinstance(project, Project):
+        project = Project(project)
+    with (
+        suppress(KeyboardInterrupt),
+        Server(project, host, port, url, Terms(overlap, rate)) as server,
+    ):
+        print(server.access.link, flush=True)
+        shared = (
+            " Anyone with this link can see and label the items." if server.access.secret else ""
+        )
+        print(f"Open the link to label.{shared} Press Ctrl-C to stop.", file=sys.stderr)
+        if open_browser:  # Some browsers are not left running in the background.
+            threading.Thread(target=webbrowser.open, args=[server.access.link], daemon=True).start()
+        server.wait()
+
+
+class Server(ExitStack):
+    """Serves on a thread of its own, which suits a notebook too, until the block is left."""
+
+    def __init__(
+        self,
+        project: Project,
+        host: str = "127.0.0.1",
+        port: int | None = None,
+        url: str | None = None,
+        terms: Terms | None = None,
+    ) -> None:
+        super().__init__()
+        with ExitStack() as opened:
+            self.desk = opened.enter_context(closing(Desk(project, terms)))
+            listener = opened.enter_context(_listen(host, port, project.uid))
+            self.port: int = listener.getsockname()[1]
+            self.access = Access.plan(project.path, host, self.port, url)
+            config = uvicorn.Config(
+                make_app(self.desk, self.access),
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=_SECONDS_TO_FINISH_REQUESTS,
+            )
+            self._uvicorn = uvicorn.Server(config)
+            self._thread = threading.Thread(
+                target=self._uvicorn.run, args=[[listener]], daemon=True
+            )
+            self._thread.start()
+            opened.callback(self._stop)
+            self.push(opened.pop_all())
+
+    def wait(self) -> None:
+        while self._thread.is_alive():
+            self._thread.join(0.5)  # On Windows, Ctrl-C cannot interrupt an endless wait.
+
+    def _stop(self) -> None:
+        self._uvicorn.should_exit = True
+        self._thread.join()
+
+
+def _listen(host: str, port: int | None, project_uid: str) -> socket.socket:
+    """A project keeps its usual port, so that open pages find it again after a restart."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    if port is None:
+        usual = _USUAL_PORTS[zlib.crc32(project_uid.encode()) % len(_USUAL_PORTS)]
+        with suppress(InputError):
+            return _listen(host, usual, project_uid)
+    try:
+        listener = socket.create_server((host, port or 0), family=family)
+    except (OSError, OverflowError) as error:
+        errno = getattr(error, "errno", None) or 0
+        reason = os.strerror(errno) if errno > 0 else error
+        raise InputError(
+            f"cannot listen on {host} port {port or 0} ({reason}): choose another --host or --port"
+        ) from error
+    # Connections inherit this. Without it, each small reply waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,77 @@
+// Talking to the server, and knowing whether it can be reached.
+
+import { Watched } from "./dom.js";
+
+const TIMEOUT_MS = 15_000;
+
+/** The server did not answer, or turned this page away. Worth trying again. */
+export class Unreachable extends Error {}
+
+class Connection extends Watched {
+  problem = null;
+
+  report(problem) {
+    if (problem === this.problem) return;
+    this.problem = problem;
+    this.changed();
+  }
+}
+
+export const connection = new Connection();
+
+// Every request names its project, in case another one is later served at this address.
+let projectUid = "";
+
+export async function openProject() {
+  const project = await get("project");
+  projectUid = project.uid;
+  return project;
+}
+
+export function url(path, query = {}) {
+  return `api/${path}?${new URLSearchParams({ project: projectUid, ...query })}`;
+}
+
+// As JSON, an id survives even the undecodable bytes of a file name.
+export const itemQuery = (card) => ({ id: JSON.stringify(card.id) });
+
+export const get = (path, query) => request(url(path, query));
+
+/** Only a `patient` request may take long; any other is given up as a dropped connection. */
+export function post(path, body, { patient = false } = {}) {
+  return request(url(path), {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+    priority: "high",
+    signal: patient ? null : AbortSignal.timeout(TIMEOUT_MS),
+  });
+}
+
+export async function request(address, options) {
+  let response, reply;
+  try {
+    response = await fetch(address, options);
+    const isJson = response.headers.get("Content-Type") === "application/json";
+    reply = isJson ? await response.json() : null;
+  } catch {
+    throw unreachable("The server cannot be reached.");
+  }
+  if ([403, 409, 502, 503, 504].includes(response.status)) {
+    throw unreachable(reply?.problem ?? "The server cannot be reached.");
+  }
+  connection.report(null);
+  if (!response.ok) throw new Error(reply?.problem ?? `The server failed (${response.status}).`);
+  return reply;
+}
+
+function unreachable(problem) {
+  connection.report(problem);
+  return new Unreachable(problem);
+}
+
+// crypto.randomUUID is missing from pages shared over plain HTTP.
+export function randomToken() {
+  const bytes = crypto.getRandomValues(new Uint8Array(12));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

@@ -1,0 +1,25 @@
+// Numbers and times as people read them.
+
+export const number = (value) => value.toLocaleString("en-GB");
+
+export const count = (value, noun, plural = `${noun}s`) =>
+  `${number(value)} ${value === 1 ? noun : plural}`;
+
+export const percent = (share) => `${Math.round(share * 100)}%`;
+
+/** 4:05, or 1:04:05. */
+export function stopwatch(seconds) {
+  const whole = Math.round(seconds);
+  const two = (part) => String(part).padStart(2, "0");
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+}
+
+/** 42 s, 9 min, or 1 h 5 min. */
+export function duration(seconds) {
+  if (seconds < 119.5) return `${Math.round(seconds)} s`;
+  const minutes = Math.round(seconds / 60);
+  if (minutes < 60) return `${minutes} min`;
+  const hours = `${number(Math.floor(minutes / 60))} h`;
+  return minutes % 60 ? `${hours} ${minutes % 60} min` : hours;
+}

@@ -1,0 +1,139 @@
+// Showing one item, small or large, whatever its kind.
+
+import { Unreachable, get, itemQuery, request, url } from "./api.js";
+import { clock } from "./clock.js";
+import { busy, el, fill, notice } from "./dom.js";
+import { count, stopwatch } from "./format.js";
+
+const SEEK_SECONDS = 2;
+const SCROLL_PIXELS = 80;
+
+const pictureUrl = (card, size) => url("item/picture", { ...itemQuery(card), size });
+const videoUrl = (card) => url("item/video", itemQuery(card));
+
+// Sound and speed, once chosen, carry over to the next video.
+const player = { muted: true, playbackRate: 1 };
+
+/** An item on its way to the screen. Make it early: it starts loading at once. */
+export class Shown {
+  /** Why the item cannot be shown, if it cannot. */
+  problem = null;
+  /** The problem is the connection's, so it may pass. */
+  offline = false;
+  loaded = false;
+  #video = null;
+
+  /** `size` is "small" or "large". */
+  constructor(card, size) {
+    this.card = card;
+    this.size = size;
+    this.element = el(`div.media.${size}.${card.kind}`, {}, size === "large" && busy("Loading"));
+    this.ready = this.#load()
+      .then((content) => fill(this.element, content))
+      .catch((error) => this.#fail(error))
+      .finally(() => (this.loaded = true));
+  }
+
+  async #load() {
+    const { card, size } = this;
+    if (card.kind === "vector") return this.#bare();
+    if (card.kind === "text") {
+      const { text, omitted } = await get("item/text", { ...itemQuery(card), size });
+      const rest = size === "large" && omitted > 0 && `… and ${count(omitted, "more character")}`;
+      return el("div.prose", { dir: "auto" }, text, rest && el("span.plain", {}, rest));
+    }
+    if (card.kind === "video" && size === "large") return this.#loadVideo();
+    const image = el("img", { src: pictureUrl(card, size), alt: card.id, draggable: "false" });
+    await image.decode().catch(() => explain(image.src));
+    image.classList.toggle("tiny", image.naturalWidth < 32);
+    if (size === "large") image.onclick = (event) => this.zoom(event);
+    return image;
+  }
+
+  #bare() {
+    const hint = "This item is a vector with no picture or text. Look it up by its id.";
+    return [el("strong", {}, this.card.id), this.size === "large" && el("p", {}, hint)];
+  }
+
+  async #loadVideo() {
+    const video = el("video", { controls: true, playsinline: true, preload: "auto" });
+    this.#video = video;
+    video.src = videoUrl(this.card);
+    await new Promise((resolve, reject) => {
+      video.onloadeddata = resolve;
+      video.onerror = reject;
+    }).catch(() => explain(video.src));
+    // Watching is work, but only the first time round: a loop may play to an empty room.
+    video.ontimeupdate = () => !video.loop && clock.touch();
+    video.onended = () => {
+      video.loop = true;
+      this.play();
+    };
+    video.onvolumechange = video.onratechange = () => {
+      Object.assign(player, { muted: video.muted, playbackRate: video.playbackRate });
+    };
+    return video;
+  }
+
+  #fail(error) {
+    this.problem = error.message;
+    this.offline = error instanceof Unreachable;
+    const title = this.offline ? "Not loaded yet" : "This file cannot be shown";
+    const brief = el("span.plain", { title: this.problem }, title);
+    fill(this.element, this.size === "large" ? notice(title, this.problem) : brief);
+  }
+
+  play() {
+    if (!this.#video?.isConnected) return;
+    // If the browser forbids autoplay, its own play button remains.
+    Object.assign(this.#video, player).play().catch(() => {});
+  }
+
+  /** Stop loading and playing: a video would keep one of the browser's few connections. */
+  discard() {
+    this.#video?.removeAttribute("src");
+    this.#video?.load();
+  }
+
+  /** Switch between the whole picture and its full size, centred on the click. */
+  zoom(click) {
+    const [frame, image] = [this.element, this.element.querySelector("img")];
+    if (!image) return;
+    const x = click ? click.offsetX / image.clientWidth : 0.5;
+    const y = click ? click.offsetY / image.clientHeight : 0.5;
+    if (!frame.classList.toggle("zoomed")) return;
+    image.src = pictureUrl(this.card, "full");
+    frame.scrollTo(
+      x * frame.scrollWidth - frame.clientWidth / 2,
+      y * frame.scrollHeight - frame.clientHeight / 2,
+    );
+  }
+
+  togglePlay() {
+    if (this.#video?.paused) this.play();
+    else this.#video?.pause();
+  }
+
+  /** What the arrow keys do: seek a video, scroll anything else. */
+  move(dx, dy) {
+    if (this.#video) this.#video.currentTime += dx * SEEK_SECONDS;
+    else this.element.scrollBy(dx * SCROLL_PIXELS, dy * SCROLL_PIXELS);
+  }
+}
+
+/** Media elements do not say why they failed; the server does. */
+async function explain(address) {
+  await request(address, { headers: { Range: "bytes=0-0" } });
+  throw new Error("This browser cannot decode it.");
+}
+
+export function silentPreview(card) {
+  const video = el("video.preview", { src: videoUrl(card), autoplay: true, loop: true, playsinline: true });
+  return Object.assign(video, { muted: true });
+}
+
+/** The item's id and, for part of a longer video, its times. */
+export function caption({ id, start, end }) {
+  const times = end != null && el("span.plain", {}, `${stopwatch(start ?? 0)}–${stopwatch(end)}`);
+  return [el("span.item-id", { title: id }, id), times];
+}
