@@ -13,8 +13,9 @@ from PIL import Image
 
 from farsighted.errors import InputError, UnreadableError
 from farsighted.media.batches import Embedded, join_batches
-from farsighted.media.encoders import ImageEncoder, TextEncoder, best_device
+from farsighted.media.encoders import ImageEncoder, TextEncoder
 from farsighted.media.files import hash_open_file, open_file, reason_for
+from farsighted.media.hardware import best_device
 from farsighted.media.kinds import Kind, Media
 from farsighted.media.model_files import ModelSpec, model_folder
 from farsighted.media.motion import N_FRAMES, video_vector
@@ -22,8 +23,8 @@ from farsighted.media.pictures import sample_pictures
 from farsighted.media.texts import GLANCE_SECONDS, decode_text, reading_cost
 from farsighted.vectors import unit_rows
 
-# Items in one thread's job. Small jobs stay in a CPU's cache; a GPU wants large ones.
-_JOB_ITEMS_ON_CPU: dict[Kind, int] = {"image": 4, "video": 1, "text": 128}
+# Items in one thread's job.
+_JOB_ITEMS_ON_CPU: dict[Kind, int] = {"image": 2, "video": 1, "text": 128}
 _JOB_ITEMS_ON_GPU: dict[Kind, int] = {"image": 32, "video": 4, "text": 512}
 
 

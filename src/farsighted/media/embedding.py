@@ -126,6 +126,7 @@ def _start_worker(log: IO[bytes]) -> Iterator[Any]:
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         "TOKENIZERS_PARALLELISM": "false",
+        "MALLOC_TOP_PAD_": str(64 << 20),  # Or glibc returns and refetches memory at every layer.
     }
     worker = subprocess.Popen(
         _WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, env=environment

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import timeit
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -12,28 +11,9 @@ import numpy as np
 import torch
 import transformers
 
-_WORTHWHILE_GAIN = 1.5
+from farsighted.media.hardware import best_precision
+
 _CHARACTERS_A_TOKEN = 16  # Generous: text past this is cut before it is tokenised.
-
-
-def best_device() -> str:
-    """CUDA or Apple's GPU where there is one."""
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def best_precision(device: str) -> Any:
-    """Half precision on a GPU; on a CPU, bfloat16 only if a trial shows that it is quicker."""
-    if device != "cpu":
-        return torch.float16
-
-    def seconds(dtype: Any) -> float:
-        rows, weights = torch.ones(512, 384, dtype=dtype), torch.ones(384, 384, dtype=dtype)
-        return min(timeit.repeat(lambda: torch.nn.functional.linear(rows, weights), number=1))
-
-    is_quicker = seconds(torch.bfloat16) * _WORTHWHILE_GAIN < seconds(torch.float32)
-    return torch.bfloat16 if is_quicker else torch.float32
 
 
 class _Encoder:
@@ -47,6 +27,8 @@ class _Encoder:
         model, report = transformers.AutoModel.from_pretrained(
             folder,
             dtype=self._dtype,
+            # PyTorch's fused attention is the slower one in bfloat16 on a CPU.
+            attn_implementation="eager" if self._dtype == torch.bfloat16 else None,
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,
@@ -84,6 +66,12 @@ class ImageEncoder(_Encoder):
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """Embed 8-bit pictures of shape (pictures, size, size, 3)."""
+        # Small batches stay in a CPU's cache.
+        step = 2 if self._device == "cpu" else len(pixels)
+        batches = (pixels[first : first + step] for first in range(0, len(pixels), step))
+        return np.concatenate([self._encode(batch) for batch in batches])
+
+    def _encode(self, pixels: np.ndarray) -> np.ndarray:
         with self._running():
             batch = torch.from_numpy(pixels).to(self._device).permute(0, 3, 1, 2)
             batch = ((batch - self._mean) / self._spread).to(self._dtype)

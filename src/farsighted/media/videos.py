@@ -50,17 +50,17 @@ class Video:
     """The picture track of an open file. Times are seconds from its first frame."""
 
     def __init__(self, container: Any) -> None:
-        self._container = container
-        self._stream = container.streams.best("video")
-        if self._stream is None or self._stream.codec_context is None:
+        self.container = container
+        self.stream = container.streams.best("video")
+        if self.stream is None or self.stream.codec_context is None:
             raise UnreadableError("holds no video that can be decoded")
-        check_pixels(self._stream.width, self._stream.height)
-        self._stream.thread_count = 1  # Callers decode several videos side by side.
-        self._tick = float(self._stream.time_base)
-        self._origin = (self._stream.start_time or 0) * self._tick
+        check_pixels(self.stream.width, self.stream.height)
+        self.stream.thread_count = 1  # Callers decode several videos side by side.
+        self._tick = float(self.stream.time_base)
+        self.origin = (self.stream.start_time or 0) * self._tick
         # AVI gives times to packets in their stored order, not to the frames that they hold.
         self._is_avi = container.format.name == "avi"
-        self.rate = self._stream.guessed_rate or self._stream.average_rate or 25
+        self.rate = self.stream.guessed_rate or self.stream.average_rate or 25
         self.length = self._measure()
 
     def frames(self, times: Sequence[float], size: int) -> list["Image.Image"]:
@@ -78,7 +78,7 @@ class Video:
             pictures += [self._picture(frame, size) for frame in self._decode_until(run)]
         return pictures
 
-    def play(self, start: float, end: float) -> Iterator[tuple[float, "Image.Image"]]:
+    def play(self, start: float, end: float, size: float) -> Iterator[tuple[float, "Image.Image"]]:
         """Every picture on show from ``start`` until ``end``, with the time that it appears."""
         self._seek(self._seek_point(start)[1])
         frames = itertools.chain(self._decode(), [(math.inf, None)])
@@ -86,11 +86,11 @@ class Video:
             if time >= end - _TIME_SLACK:
                 return
             if following > start + _TIME_SLACK:
-                yield max(time, start), self._picture(frame, math.inf)
+                yield max(time, start), self._picture(frame, size)
 
     def _measure(self) -> float:
         """Read the last packets: a header may give no length, the sound's, or a lost one."""
-        container, stream = self._container, self._stream
+        container, stream = self.container, self.stream
         promised = (container.duration or 0) / 1e6
         if self._is_avi:  # FFmpeg shortens a cut AVI's duration to fit the file.
             promised = max(promised, stream.frames * self._tick)
@@ -115,14 +115,14 @@ class Video:
         found = file_end - min(0, (container.start_time or 0) / 1e6)
         if is_cut or found < promised - max(0.25, 0.02 * promised, 2 / rate):
             raise UnreadableError(f"truncated: it stops at {found:.1f}s of {promised:.1f}s")
-        length = picture_end - self._origin
+        length = picture_end - self.origin
         if stream.duration and "mov" in container.format.name.split(","):
             return min(length, stream.duration * self._tick)  # An edit list may end it sooner.
         return length
 
     def _seek(self, time: float) -> None:
         with suppress(OSError):  # No index reaches that far; callers see where they have landed.
-            self._container.seek(round((time + self._origin) / self._tick), stream=self._stream)
+            self.container.seek(round((time + self.origin) / self._tick), stream=self.stream)
 
     def _time_of(self, packet: Any) -> float | None:
         ticks = packet.dts if packet.pts is None or self._is_avi else packet.pts
@@ -132,20 +132,20 @@ class Video:
         """The last key frame's time up to ``time``, and where to seek to reach it."""
         for point in _backwards_from(time):  # Streams without an index may land too late.
             self._seek(point)
-            packets = self._container.demux(self._stream)
+            packets = self.container.demux(self.stream)
             key = next((self._time_of(packet) for packet in packets if packet.is_keyframe), None)
-            if key is not None and key - self._origin <= time + _TIME_SLACK:
-                return key - self._origin, point
+            if key is not None and key - self.origin <= time + _TIME_SLACK:
+                return key - self.origin, point
         return 0.0, point
 
     def _decode(self) -> Iterator[tuple[float, Any]]:
         stored_times: deque[float | None] = deque()
-        for packet in self._container.demux(self._stream):
+        for packet in self.container.demux(self.stream):
             stored_times.append(self._time_of(packet))
             for frame in packet.decode():
                 stored = stored_times.popleft() if stored_times else None
                 time = stored if self._is_avi or frame.time is None else frame.time
-                yield (time or 0) - self._origin, frame
+                yield (time or 0) - self.origin, frame
 
     def _decode_until(self, times: Sequence[float]) -> Iterator[Any]:
         decoded = self._decode()
@@ -158,7 +158,7 @@ class Video:
             yield shown[1]
 
     def _picture(self, frame: Any, size: float) -> "Image.Image":
-        width = frame.width * float(self._stream.sample_aspect_ratio or 1)
+        width = frame.width * float(self.stream.sample_aspect_ratio or 1)
         scale = min(1, size / min(width, frame.height))
         picture = frame.to_image(
             width=max(1, round(width * scale)),

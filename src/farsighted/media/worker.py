@@ -1,5 +1,6 @@
 """The embedding process. It reads items and writes results as JSON, one message a line."""
 
+import gc
 import json
 import os
 import queue
@@ -67,6 +68,7 @@ def main() -> None:
     parent = _Parent()
     threading.Thread(target=parent.listen, daemon=True).start()
     kind, name, revision = parent.requests.get()
+    gc.disable()  # Collecting while PyTorch is imported finds nothing, and slows the start.
     try:
         from farsighted.media.embedder import Embedder
 
@@ -74,6 +76,8 @@ def main() -> None:
     except Exception as error:
         parent.send_error(error)
         os._exit(1)
+    gc.freeze()
+    gc.enable()
     while True:
         positions, fields = parent.requests.get()
         for job in embedder.submit([Media(*each) for each in fields], positions):
