@@ -20,7 +20,7 @@ def add(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="A folder of images, videos, text or .npy files; a table; or a .npy file.",
         ),
     ],

@@ -102,9 +102,7 @@ def select(
 
 def release(
     folder: ProjectFolder,
-    ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="By default, all.")
-    ] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="By default, all.")] = None,
     annotator: Annotated[str | None, text_option("NAME", "Only this person's items.")] = None,
 ) -> None:
     """Return reserved items to the pool.

@@ -70,7 +70,7 @@ def import_labels(
 def classes(
     folder: ProjectFolder,
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Classes to make.")
+        list[str] | None, typer.Argument(metavar="NAME", help="Classes to make.")
     ] = None,
     rename: Annotated[
         tuple[str, str] | None, text_option("OLD NEW", "Rename a class, keeping its labels.")

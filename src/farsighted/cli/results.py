@@ -22,7 +22,7 @@ def predict(
     folder: ProjectFolder,
     source: Annotated[
         str | None,
-        typer.Argument(metavar="[SOURCE]", help="New items to label, without adding them."),
+        typer.Argument(metavar="SOURCE", help="New items to label, without adding them."),
     ] = None,
     format: Format = None,
     out: Out = None,
