@@ -56,7 +56,7 @@ def write_tasks(
 def _entries_by_kind(
     store: Store, picks: Sequence[Pick]
 ) -> dict[str, list[tuple[exchange.Entry, Pick]]]:
-    groups = defaultdict(list)
+    groups: defaultdict[str, list] = defaultdict(list)
     for pick, item in zip(picks, describe_items(store, [pick.id for pick in picks]), strict=True):
         if (shown := item.media) is None:
             raise InputError("Label Studio needs images, videos or texts: use CSV for bare vectors")

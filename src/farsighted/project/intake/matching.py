@@ -79,7 +79,7 @@ class Matcher:
         return left
 
     def _match_renamed(self, left: dict[int, StoredItem]) -> None:
-        by_content = defaultdict(list)
+        by_content: defaultdict[tuple, list[StoredItem]] = defaultdict(list)
         for item in reversed(left.values()):
             old = item.entry
             # A file that was never read has no hash, but a rename keeps its time.
@@ -90,8 +90,8 @@ class Matcher:
             new = self._listing.entries[position]
             if new.size not in sizes:
                 continue
-            for mark in (new.hash or self._hash_of(new.path), new.modified_ns):
-                if items := by_content.get((mark, new.size, new.start, new.end)):
+            for clue in (new.hash or self._hash_of(new.path), new.modified_ns):
+                if items := by_content.get((clue, new.size, new.start, new.end)):
                     self._keep(left.pop(items.pop().key), position, new)
                     break
 

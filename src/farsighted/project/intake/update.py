@@ -171,7 +171,7 @@ class Update:
             if not vectors:
                 return []
             matches, new = [matches[i] for i in vectors], np.array(list(vectors.values()))
-        old = VectorFile(self.store).read()[[match.item.row for match in matches]]
+        old = VectorFile(self.store).read()[np.array([match.item.row for match in matches])]
         cosines = (unit_rows(old) * unit_rows(new)).sum(axis=1)
         return [m for m, cosine in zip(matches, cosines, strict=True) if cosine < _SAME_SUBJECT]
 
