@@ -96,17 +96,20 @@ class Desk:
         """An item's neighbours. Unlabelled ones are lent until the sitting next calls."""
         self._take_back_loan(token)
         out = self.project.reserved()
-        taken = {pick.id for pick in out}
+        with self._changed:
+            cards = self._sittings[token].cards.values() if token in self._sittings else ()
+            own = {card.id for card in cards if card.suggestion is not None}
+        taken = {pick.id for pick in out} - own
         nearest = self.project.similar(id, 3 * _NEIGHBOURS)["id"]
         items = self.project.items([near for near in nearest if near not in taken][:_NEIGHBOURS])
-        unlabelled = [item.id for item in items if item.labels is None]
-        lent = self.project.reserve(unlabelled, annotator, hold=self._terms.hold)
+        wanted = [item.id for item in items if item.labels is None and item.id not in own]
+        lent = self.project.reserve(wanted, annotator, hold=self._terms.hold)
         self._loans[token] = annotator, lent
-        cards = [Card(item) for item in items if item.labels is not None or item.id in lent]
+        neighbours = [Card(item) for item in items if item.id not in wanted or item.id in lent]
         # The neighbours' suggestions would give away that of an audit item.
         if any(pick.audit and pick.id == id for pick in out):
-            return cards
-        return with_suggestions(self.project, cards)
+            return neighbours
+        return with_suggestions(self.project, neighbours)
 
     def _sitting(self, wish: Wish) -> Sitting:
         """The sitting that the wish continues, or else a new one."""

@@ -3,7 +3,7 @@
 import { closeUp } from "./closeup.js";
 import { el, fill } from "./dom.js";
 import { Shown, silentPreview } from "./media.js";
-import { withClass } from "./project.js";
+import { project, withClass } from "./project.js";
 
 /** One item on the board, with the answer that it would get. */
 export class Tile {
@@ -37,7 +37,7 @@ export class Board {
   });
   #footer = el("div.row.more");
   #scroller = el("div.scroller", {}, this.#groups, this.#footer);
-  element = el("div.board", {}, this.#scroller);
+  element = el(`div.board.of-${project.kind}`, {}, this.#scroller);
 
   constructor(onChange) {
     this.onChange = onChange;
@@ -47,6 +47,10 @@ export class Board {
   get targets() {
     if (this.#selected.size && !this.#closeUp) return [...this.#selected];
     return this.cursor ? [this.cursor] : [];
+  }
+
+  get columns() {
+    return Number(getComputedStyle(this.element).getPropertyValue("--columns"));
   }
 
   get closeUpOpen() {
@@ -125,6 +129,11 @@ export class Board {
   space() {
     if (this.#closeUp) this.#closeUp.shown.togglePlay();
     else if (this.cursor) this.#click(this.cursor, {});
+  }
+
+  selectAll() {
+    this.#select(this.tiles);
+    this.#changed();
   }
 
   closer() {

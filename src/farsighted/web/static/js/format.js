@@ -7,6 +7,9 @@ export const count = (value, noun, plural = `${noun}s`) =>
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
+/** A guess is never shown as certain. */
+export const chance = (share) => percent(Math.min(share, 0.99));
+
 /** 4:05, or 1:04:05. */
 export function stopwatch(seconds) {
   const whole = Math.round(seconds);

@@ -14,6 +14,7 @@ const COMMANDS = {
   " ": "space",
   Escape: "back",
 };
+const WITH_CONTROL = { z: "undo", a: "selectAll" };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export function listenForKeys(currentView, stepView) {
@@ -37,7 +38,9 @@ function actionFor(event, view, stepView) {
   const { key } = event;
   const call = (name, ...details) => view[name] && (() => view[name](...details));
   // Windows reports AltGr, which some layouts need for brackets, as Ctrl with Alt.
-  if (event.metaKey || (event.ctrlKey && !event.altKey)) return key === "z" && call("undo");
+  if (event.metaKey || (event.ctrlKey && !event.altKey)) {
+    return key in WITH_CONTROL && call(WITH_CONTROL[key]);
+  }
   if (key === "F1") return () => $("#keys").showModal();
   if (key === "[" || key === "]") return () => stepView(key === "]" ? 1 : -1);
   if (event.altKey || !view.choose) return null;

@@ -1,6 +1,6 @@
 // Showing one item, small or large, whatever its kind.
 
-import { Unreachable, get, itemQuery, request, url } from "./api.js";
+import { Unreachable, connection, get, itemQuery, request, url } from "./api.js";
 import { clock } from "./clock.js";
 import { busy, el, fill, notice } from "./dom.js";
 import { count, stopwatch } from "./format.js";
@@ -32,6 +32,10 @@ export class Shown {
       .then((content) => fill(this.element, content))
       .catch((error) => this.#fail(error))
       .finally(() => (this.loaded = true));
+  }
+
+  get worthRetrying() {
+    return this.offline && !connection.problem;
   }
 
   async #load() {

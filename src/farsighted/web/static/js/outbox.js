@@ -13,7 +13,7 @@ class Outbox extends Watched {
   problem = null;
   #waiting = leftBehind();
   #onSaved = new Map();
-  #sending = false;
+  #sending = null;
   #order = 0;
 
   get size() {
@@ -32,13 +32,18 @@ class Outbox extends Watched {
     }
     this.#waiting.push(entry);
     this.changed();
-    queueMicrotask(() => this.flush());
+    this.flush();
     return new Promise((resolve) => this.#onSaved.set(entry.token, resolve));
   }
 
-  async flush() {
-    if (this.#sending) return;
-    this.#sending = true;
+  /** Resolves once nothing is waiting. */
+  flush() {
+    // It starts after the present task, so that a page of answers goes as one request.
+    this.#sending ??= Promise.resolve().then(() => this.#sendAll());
+    return this.#sending;
+  }
+
+  async #sendAll() {
     while (this.size) {
       const answers = this.#waiting.slice(0, MOST_AT_ONCE);
       try {
@@ -52,7 +57,7 @@ class Outbox extends Watched {
       this.changed();
       if (this.problem) await sleep(RETRY_MS);
     }
-    this.#sending = false;
+    this.#sending = null;
   }
 
   #settle(token, refusal) {

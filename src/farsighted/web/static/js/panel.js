@@ -10,6 +10,8 @@ const ACTIONS = [
   ["similar", "More like this", "="],
 ];
 
+const alphabetically = new Intl.Collator(undefined, { numeric: true }).compare;
+
 class Panel {
   #view = null;
   #shown = {};
@@ -82,7 +84,9 @@ class Panel {
         el("span", {}, name),
         classes.keys.has(name) && hint(classes.keys.get(name)),
       );
-    this.#buttons = new Map(classes.names.map((name) => [name, button(name)]));
+    const keyless = classes.names.filter((name) => !classes.keys.has(name));
+    const names = [...classes.names.filter((name) => classes.keys.has(name)), ...keyless.sort(alphabetically)];
+    this.#buttons = new Map(names.map((name) => [name, button(name)]));
     this.#search.placeholder = classes.many ? "Type to find a class" : "Find or add a class";
     this.#list.classList.toggle("many", classes.many);
     this.#filter();
@@ -91,7 +95,7 @@ class Panel {
 
   #filter() {
     const typed = this.#search.value.trim();
-    this.#matches = bestFirst(classes.names, typed).map((name) => this.#buttons.get(name));
+    this.#matches = bestFirst([...this.#buttons.keys()], typed).map((name) => this.#buttons.get(name));
     // A slip of the finger should not make a class, so adding one takes a further key.
     const first = typed && (this.#matches.length || !classes.names.length) ? 0 : -1;
     if (typed && !classes.names.some((name) => name.toLowerCase() === typed.toLowerCase())) {

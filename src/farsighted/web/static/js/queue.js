@@ -64,39 +64,50 @@ class Queue extends Watched {
   }
 
   /** Give the unanswered items back to the pool. */
-  leave() {
+  async leave() {
+    const { token } = sitting;
     this.#dealt = [];
     this.#round += 1;
+    await outbox.flush();
     // If this fails, the reservations run out by themselves.
-    post("leave", { sitting: sitting.token }).catch(() => {});
+    post("leave", { sitting: token }).catch(() => {});
+  }
+
+  /** Answer any item, in the queue or not. Resolves as `outbox.send` does. */
+  submit({ card, action, labels = [], seconds = null }) {
+    if (action === "label") sitting.update({ labelled: sitting.labelled + 1 });
+    this.#answered.add(card.id);
+    this.#undone = this.#undone.filter(({ id }) => id !== card.id);
+    this.#stirred = true;
+    return outbox.send({ id: card.id, annotator: sitting.annotator, action, labels, seconds });
+  }
+
+  withdraw({ card, action }) {
+    if (action === "label") sitting.update({ labelled: sitting.labelled - 1 });
+    this.#answered.delete(card.id);
+    return outbox.send({ id: card.id, annotator: sitting.annotator, action: "undo" });
   }
 
   /** Record one step: entries of { card, action, labels, seconds }. */
   answer(entries) {
-    for (const entry of entries) {
-      this.#answered.add(entry.card.id);
-      entry.saved = submit(entry);
-    }
-    this.#undone = this.#undone.filter((card) => !this.#answered.has(card.id));
+    for (const entry of entries) entry.saved = this.submit(entry);
     this.steps.push(entries);
-    this.#stirred = true;
+    this.tick();
   }
 
   /** Take back the last step, and return its entries. */
   undo() {
     const entries = this.steps.pop() ?? [];
-    for (const entry of entries) {
-      this.#answered.delete(entry.card.id);
-      withdraw(entry);
-    }
+    for (const entry of entries) this.withdraw(entry);
     this.#undone.unshift(...entries.map((entry) => entry.card));
     return entries;
   }
 
   tick() {
     if (!this.#want || this.#asking || !sitting.left || document.hidden || clock.idle) return;
+    const isLow = this.state === "ready" && this.#stirred && this.cards.length < this.#want;
     let pause = this.#stirred ? WHILE_LABELLING_MS : AT_REST_MS;
-    if (this.state === "choosing") pause = WHILE_CHOOSING_MS;
+    if (isLow || this.state === "choosing") pause = WHILE_CHOOSING_MS;
     if (performance.now() - this.#askedAt >= pause) this.#ask();
   }
 
@@ -121,17 +132,6 @@ class Queue extends Watched {
     }
     this.changed();
   }
-}
-
-/** Send an entry as this sitting's answer. Resolves as `outbox.send` does. */
-export function submit({ card, action, labels = [], seconds = null }) {
-  if (action === "label") sitting.update({ labelled: sitting.labelled + 1 });
-  return outbox.send({ id: card.id, annotator: sitting.annotator, action, labels, seconds });
-}
-
-export function withdraw({ card, action }) {
-  if (action === "label") sitting.update({ labelled: sitting.labelled - 1 });
-  return submit({ card, action: "undo" });
 }
 
 export const queue = new Queue();

@@ -3,10 +3,10 @@
 import { Tile } from "../board.js";
 import { clock } from "../clock.js";
 import { el, fill } from "../dom.js";
-import { count, percent } from "../format.js";
+import { chance, count } from "../format.js";
 import { panel } from "../panel.js";
 import { chips, project } from "../project.js";
-import { submit, withdraw } from "../queue.js";
+import { queue } from "../queue.js";
 import { TiledView, shareOut } from "./tiled.js";
 
 export class BrowseView extends TiledView {
@@ -50,7 +50,7 @@ export class BrowseView extends TiledView {
     for (const entry of entries) {
       const { tile, card } = entry;
       Object.assign(tile, { card, action: "label", labels: card.labels ?? card.suggestion });
-      track(tile, withdraw(entry));
+      track(tile, queue.withdraw(entry));
     }
     this.board.goTo(entries[0]?.tile);
   }
@@ -61,12 +61,11 @@ export class BrowseView extends TiledView {
       tile.element.classList.toggle("edited", tile.edited);
       fill(tile.caption, tileCaption(tile));
     }
-    const confirmable = targets.filter((tile) => tile.labels).length;
     const open = this.#unlabelled().length;
     const several = [el("h2", {}, count(targets.length, "item")), el("p", {}, "Choose their class.")];
     panel.show({
       prompt: targets.length > 1 ? several : targets.flatMap(prompt),
-      confirm: confirmable ? `Confirm ${confirmable > 1 ? confirmable : ""}` : null,
+      confirm: confirmText(targets.filter((tile) => tile.labels)),
       marked,
       suggested: targets.length === 1 ? (targets[0].card.suggestion ?? []) : [],
       can: { skip: open, unsure: open, similar: cursor, undo: this.#steps.length },
@@ -89,7 +88,7 @@ export class BrowseView extends TiledView {
     for (const entry of entries) {
       const { tile, card } = entry;
       tile.card = { ...card, labels: tile.labels, disputed: false, note: null };
-      track(tile, submit(entry));
+      track(tile, queue.submit(entry));
     }
     this.#steps.push(entries);
     this.board.advance();
@@ -104,8 +103,15 @@ async function track(tile, saving) {
   if (tile.saving === saving) tile.element.dataset.state = saved ? "saved" : "stuck";
 }
 
+function confirmText(tiles) {
+  if (tiles.length !== 1) return tiles.length ? `Confirm ${tiles.length}` : null;
+  const [{ card, labels, edited }] = tiles;
+  const verb = edited ? "Save" : card.labels ? "Keep" : "Accept";
+  return `${verb} ${labels.join(", ") || "none"}`;
+}
+
 function guess({ suggestion, confidence }) {
-  const sure = confidence == null ? "" : ` ${percent(confidence)}`;
+  const sure = confidence == null ? "" : ` ${chance(confidence)}`;
   return suggestion && `${suggestion.join(", ") || "none"}?${sure}`;
 }
 

@@ -6,13 +6,13 @@ import { el, fill } from "../dom.js";
 import { count } from "../format.js";
 import { Shown } from "../media.js";
 import { panel } from "../panel.js";
-import { chips, project } from "../project.js";
+import { chips, classes, project } from "../project.js";
 import { queue } from "../queue.js";
 import { huntMenu, interlude } from "./dealing.js";
 import { showSimilar } from "./similar.js";
 import { TiledView, shareOut } from "./tiled.js";
 
-const PAGE = { text: 12, video: 12 }[project.kind] ?? 20;
+const PAGE = { text: 12, video: 12 }[project.kind] ?? 24;
 const HELP = "Select the wrong ones and choose their class, then confirm the page.";
 
 export class GridView extends TiledView {
@@ -92,9 +92,10 @@ export class GridView extends TiledView {
     const ready = this.#answerable().length;
     const fixed = tiles.filter((tile) => tile.edited).length;
     const open = tiles.length - ready;
-    const summary = [`${fixed} set by you`, open && `, ${open} still to label`];
+    const summary = [fixed && `${fixed} set by you`, open && `${open} still to label`].filter(Boolean);
+    const prompt = [el("h2", {}, count(tiles.length, "item")), summary.join(", ") || "All as suggested"];
     panel.show({
-      prompt: cursor ? [el("h2", {}, count(tiles.length, "item")), el("p", {}, summary.filter(Boolean))] : [],
+      prompt: cursor ? prompt : [],
       confirm: ready ? `Confirm ${ready}` : null,
       marked,
       can: { skip: cursor, unsure: cursor, similar: cursor, undo: this.#edits.length + queue.steps.length },
@@ -114,7 +115,7 @@ export class GridView extends TiledView {
   // The page stays as it is, unless some of it was answered elsewhere or failed to arrive.
   #followQueue() {
     const { tiles } = this.board;
-    const stale = ({ card, shown }) => shown.offline || !queue.holds(card.id);
+    const stale = ({ card, shown }) => shown.worthRetrying || !queue.holds(card.id);
     if (!tiles.length || tiles.some(stale)) this.#deal(tiles.filter((tile) => tile.edited));
     else this.#preload();
   }
@@ -129,7 +130,7 @@ export class GridView extends TiledView {
     if (!cards.length || filling) return this.#showInterlude();
     this.#interlude = null;
     this.board.clear();
-    for (const group of bySuggestion(cards)) {
+    for (const group of packed(bySuggestion(cards), this.board.columns)) {
       const tiles = group.map((card) => this.#tile(card, earlier));
       this.board.add(heading(group), tiles);
     }
@@ -161,7 +162,7 @@ export class GridView extends TiledView {
   }
 
   #preload() {
-    const usable = ({ id }) => (this.#ahead.get(id)?.offline ? null : this.#ahead.get(id));
+    const usable = ({ id }) => (this.#ahead.get(id)?.worthRetrying ? null : this.#ahead.get(id));
     const cards = queue.cards.slice(0, 2 * PAGE);
     this.#ahead = new Map(cards.map((card) => [card.id, usable(card) ?? new Shown(card, "small")]));
   }
@@ -178,9 +179,22 @@ function bySuggestion(cards) {
   return [...groups.values()].sort((a, b) => rank(b) - rank(a));
 }
 
+/** The same groups, reordered so that small ones fill the ends of rows. */
+function packed(groups, columns) {
+  const rows = [];
+  for (const group of groups) {
+    const row = rows.find((row) => row.flat().length + group.length <= columns);
+    if (row) row.push(group);
+    else rows.push([group]);
+  }
+  return rows.flat();
+}
+
 function heading(group) {
   const { suggestion } = group[0];
-  return [...(suggestion ? chips(suggestion) : ["No suggestion"]), el("span.plain", {}, group.length)];
+  const name = suggestion ? suggestion.join(", ") || "none" : "No suggestion";
+  const hue = suggestion?.length ? classes.hue(suggestion[0]) : null;
+  return el(hue === null ? "span.aside" : "span.chip", { "--hue": hue, title: name }, name);
 }
 
 function tileCaption({ card, action, labels, edited }) {

@@ -3,6 +3,7 @@
 import { post } from "../api.js";
 import { clock } from "../clock.js";
 import { busy, el, notice } from "../dom.js";
+import { Shown, caption } from "../media.js";
 import { sitting } from "../sitting.js";
 import { present } from "../stage.js";
 import { BrowseView } from "./browse.js";
@@ -15,7 +16,8 @@ class SimilarView extends BrowseView {
   constructor(card, from) {
     super();
     Object.assign(this, { card, from });
-    const title = el("div.row", {}, el("strong", {}, "More like"), el("span.item-id", {}, card.id));
+    const example = ["image", "video"].includes(card.kind) && new Shown(card, "small").element;
+    const title = el("div.row", {}, el("strong", {}, "More like"), example, caption(card));
     const back = el("button", { onclick: () => present(from) }, "Back", el("kbd", {}, "Esc"));
     this.element = el("div.view", {}, el("div.toolbar", {}, title, back), this.board.element);
   }

@@ -2,7 +2,7 @@
 
 import { clock } from "../clock.js";
 import { el, fill } from "../dom.js";
-import { percent } from "../format.js";
+import { chance } from "../format.js";
 import { Shown, caption } from "../media.js";
 import { panel } from "../panel.js";
 import { chips, project, withClass } from "../project.js";
@@ -105,7 +105,7 @@ export class SingleView {
   // The item on show stays, with its suggestion, unless it has gone to someone else.
   #followQueue() {
     const id = this.#shown?.card.id;
-    if (this.#shown && !this.#shown.offline && queue.holds(id)) this.#preload();
+    if (this.#shown && !this.#shown.worthRetrying && queue.holds(id)) this.#preload();
     else this.#next();
   }
 
@@ -144,7 +144,7 @@ export class SingleView {
 
   #preload() {
     const before = this.#ahead;
-    const usable = ({ id }) => (before.get(id)?.offline ? null : before.get(id));
+    const usable = ({ id }) => (before.get(id)?.worthRetrying ? null : before.get(id));
     const cards = queue.cards.slice(0, PRELOADED + 1);
     this.#ahead = new Map(cards.map((card) => [card.id, usable(card) ?? new Shown(card, "large")]));
     for (const [id, shown] of before) {
@@ -154,8 +154,8 @@ export class SingleView {
 
   #confirmText() {
     if (!this.#shown || this.#shown.problem) return null;
-    if (project.multilabel) return this.#ticked.length ? "Confirm" : "None of these";
-    return this.#ticked.length ? "Accept" : null;
+    if (!project.multilabel) return this.#ticked.length ? "Accept" : null;
+    return this.#ticked.length ? `Confirm ${this.#ticked.join(", ")}` : "None of these";
   }
 
   #ask() {
@@ -180,7 +180,7 @@ function prompt({ card, problem }) {
   if (problem) return say("Nothing to see", "Skip it to carry on.");
   if (card.audit) return say("Spot check", "No suggestion: your answer tests the model.");
   if (!card.suggestion) return say("No suggestion yet", "The model learns as you label.");
-  const sure = card.confidence != null && el("span.plain", {}, `${percent(card.confidence)} sure`);
+  const sure = card.confidence != null && el("span.plain", {}, `${chance(card.confidence)} sure`);
   return say("Suggestion", chips(card.suggestion), sure);
 }
 

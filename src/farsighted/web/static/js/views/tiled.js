@@ -26,6 +26,10 @@ export class TiledView {
     this.board.space();
   }
 
+  selectAll() {
+    this.board.selectAll();
+  }
+
   closer() {
     this.board.closer();
   }
