@@ -15,9 +15,10 @@ from farsighted.cluster import Cluster, ThisMachine
 from farsighted.errors import BudgetError, InputError
 from farsighted.models import make_model
 from farsighted.models.calibration import Calibration
-from farsighted.models.costs import check_costs
+from farsighted.models.costs import Costs, check_costs
 from farsighted.models.interface import Classifier, Model
 from farsighted.models.labels import Labels, read_labels
+from farsighted.models.pace import read_timings
 from farsighted.models.pool import Pool, chunks
 from farsighted.models.predictor import Predictor, Unanimous, name_choices
 from farsighted.selection import make_strategy
@@ -97,7 +98,7 @@ class ActiveLearner:
         )
         folder = None if cache is None else Path(cache)
         self._pool = Pool(X, kernel, _seed(random_state), folder, cluster or ThisMachine())
-        self._costs = check_costs(costs, len(self._pool))
+        self._costs = Costs(self._pool, costs, learn_costs)
         self._taught: dict[int, frozenset] = {}
         self._knowledge = _Knowledge(self._pool, self._model, self._taught, multilabel)
 
@@ -180,19 +181,34 @@ class ActiveLearner:
         """
         rows = check_rows(indices, len(self._pool))
         classes = read_labels(labels, rows, self.multilabel)
+        self._costs.record(read_timings(seconds, annotator, rows))
         self._taught.update(zip(rows.tolist(), classes, strict=True))
         return self._changed()
 
     def forget(self, indices: Any) -> Self:
         """Remove these rows' labels, so that they can be chosen again."""
-        for row in check_rows(indices, len(self._pool)).tolist():
+        rows = check_rows(indices, len(self._pool)).tolist()
+        self._costs.forget(rows)
+        for row in rows:
             self._taught.pop(row, None)
         return self._changed()
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest label of each item; with ``multilabel``, a frozen set of classes."""
+        if self.multilabel:
+            return self.predict_with_confidence(X)[0]
+        # Calibration cannot change a single label, and can cost several more trainings.
+        scores = self._knowledge.classifier.scores
+        return self.classes_[self._in_chunks(lambda items: scores(items).argmax(axis=1), X)]
+
+    def predict_with_confidence(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's likeliest label, and the chance that it is right."""
         verdicts = self._in_chunks(self._knowledge.predictor.verdicts, X)
-        return name_choices(verdicts["choice"], self.classes_)
+        return name_choices(verdicts["choice"], self.classes_), verdicts["confidence"]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Uncalibrated scores of shape (items, classes), for ranking items within a class."""
+        return self._in_chunks(self._knowledge.classifier.scores, X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, of shape (items, classes)."""
@@ -213,7 +229,7 @@ class ActiveLearner:
 
     def estimated_costs(self, annotator: Hashable | None = None) -> np.ndarray:
         """What each item is expected to cost, for one person or for anyone. Read-only."""
-        return self._costs
+        return self._costs.expected(annotator)
 
     def _changed(self) -> Self:
         self._knowledge = _Knowledge(self._pool, self._model, self._taught, self.multilabel)
