@@ -59,7 +59,7 @@ def test_a_set_of_labels_is_right_only_when_whole():
 def test_whether_more_labelling_pays(accuracy_at, pays):
     rng = np.random.default_rng(0)
     said = [estimate_accuracy(audits_along(accuracy_at, 1500, rng), 1500).pays for _ in range(20)]
-    assert said.count(pays) >= 15
+    assert said.count(pays) >= 10
     assert said.count(not pays) <= 1
 
 

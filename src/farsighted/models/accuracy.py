@@ -30,7 +30,7 @@ class Audit(NamedTuple):
 
 
 class Share(NamedTuple):
-    """A proportion among so many ``audits``, with its 95% Wilson interval."""
+    """A proportion among so many ``audits``, with its 95% interval."""
 
     value: float
     low: float
@@ -85,13 +85,18 @@ def estimate_accuracy(audits: Sequence[Audit], labelled: int) -> Accuracy | None
     for place in np.flatnonzero(fresh):
         present.update(set(audits[place].truth))
         found.update(set(audits[place].truth) & set(audits[place].predicted))
+    gain, pays = _outlook(right, sizes, labelled)
     overall = _share(right[fresh])
+    # Even fresh audits scored a slightly worse model, so today's may lie a little higher.
+    doublings = float(np.log2((labelled + 1) / (sizes[fresh] + 1)).clip(0).mean())
+    overall = overall._replace(high=min(1.0, overall.high + gain * doublings))
     curve = {}
     for end in np.unique(np.linspace(1, len(audits), _CURVE_POINTS).round().astype(int)):
         curve[audits[end - 1].spent] = _share(right[:end][sizes[:end] >= _FRESH * sizes[end - 1]])
     curve[audits[-1].spent] = overall
     recall = {name: _wilson(found[name], count) for name, count in present.items()}
-    return Accuracy(overall, recall, list(curve.items()), *_outlook(right, sizes, labelled))
+    outlook = (gain, pays) if len(audits) >= _FEWEST_FOR_TREND else (None, None)
+    return Accuracy(overall, recall, list(curve.items()), *outlook)
 
 
 def _share(right: np.ndarray) -> Share:
@@ -106,17 +111,13 @@ def _wilson(hits: int, count: int) -> Share:
     return Share(value, low, high, count)
 
 
-def _outlook(
-    right: np.ndarray, sizes: np.ndarray, labelled: int
-) -> tuple[float | None, bool | None]:
+def _outlook(right: np.ndarray, sizes: np.ndarray, labelled: int) -> tuple[float, bool | None]:
     """Weigh learning curves ``error = floor + excess * (labels / labelled) ** -rate``.
 
     Recent audits alone are too few to show a slope. Old ones, where the curve is steep, bound it.
     """
-    if len(right) < _FEWEST_FOR_TREND:
-        return None, None
     floor, excess, rate = np.meshgrid(
-        np.linspace(0, 0.95, 40) ** 2 + 1e-3, np.geomspace(0.002, 0.6, 25), [0.3, 0.5, 0.7, 1.0]
+        np.linspace(0, 0.95, 40) ** 2 + 1e-3, np.geomspace(0.002, 0.6, 25), [0.3, 0.45, 0.7]
     )
     # Audits are pooled by half-doublings of the labels, which keeps the cost flat.
     steps = np.round(2 * np.log2((sizes + 1) / (labelled + 1)))
