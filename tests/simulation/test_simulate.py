@@ -83,7 +83,7 @@ def test_metrics_match_scikit_learn(multilabel):
     data = Dataset(X, labels, multilabel=multilabel)
     learner = ActiveLearner(X, strategy="random", multilabel=multilabel)
     learner.teach(data.pool[:40], data.labels(data.pool[:40]))
-    truth, chances = truth[data.test], learner.predict_proba(X[data.test])
+    truth, values = truth[data.test], learner.decision_function(X[data.test])
     predicted = learner.predict(X[data.test])
     said = np.array([[c in p if multilabel else c == p for c in range(3)] for p in predicted])
     expected = {
@@ -91,12 +91,12 @@ def test_metrics_match_scikit_learn(multilabel):
         "balanced-accuracy": np.mean(list(map(metrics.balanced_accuracy_score, truth.T, said.T)))
         if multilabel
         else metrics.balanced_accuracy_score(y[data.test], predicted),
-        "ap": metrics.average_precision_score(truth, chances),
-        "auroc": metrics.roc_auc_score(truth, chances),
+        "ap": metrics.average_precision_score(truth, values),
+        "auroc": metrics.roc_auc_score(truth, values),
     }
     assert {name: Scorer(data, name)(learner) for name in expected} == pytest.approx(expected)
     assert Scorer(data, "ap", positive=1)(learner) == pytest.approx(
-        metrics.average_precision_score(truth[:, 1], chances[:, 1])
+        metrics.average_precision_score(truth[:, 1], values[:, 1])
     )
 
 

@@ -63,7 +63,7 @@ class Scorer:
         from sklearn.metrics import average_precision_score, roc_auc_score
 
         score = average_precision_score if self.metric == "ap" else roc_auc_score
-        chances = dict(zip(learner.classes_, learner.predict_proba(self.items).T, strict=True))
+        values = dict(zip(learner.classes_, learner.decision_function(self.items).T, strict=True))
         unmet = np.zeros(len(self.labels))
-        scores = [score(truth, chances.get(name, unmet)) for name, truth in self.truths.items()]
+        scores = [score(truth, values.get(name, unmet)) for name, truth in self.truths.items()]
         return float(np.mean(scores))
