@@ -1,0 +1,195 @@
+"""Hyperplane search that reads as few bytes as it can.
+
+Only rows whose centroid is near the hyperplane, for their radius, are visited. Each is read a
+cache line at a time, and dropped once the unread part is unlikely to bring it near enough. The few
+that remain are measured exactly. How near is "near" is settled for each hyperplane, by trying it
+on a random sample of the pool, the pilots, so recall does not rest on any idea of a typical query.
+"""
+
+import math
+from functools import cached_property
+from statistics import NormalDist
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from farsighted.search.finder import Arrays, Finder
+from farsighted.search.request import Request
+from farsighted.search.results import NO_ROW, Found, merge, nearest, nothing_found
+from farsighted.search.scan import improve_by_scan, scan
+from farsighted.search.spaces import Space
+from farsighted.search.threads import in_parallel, shares, thread_count
+
+# The shares of the permitted misses that go to unvisited rows and to rows dropped unread.
+_UNVISITED, _DROPPED = 0.7, 0.25
+_NEAR_PILOTS = 128
+_HIGHEST_RECALL = 0.995
+# Error bars, in standard deviations, when the budget is time or rows.
+_ERROR_BAR = 2.6
+_SECONDS_FOR_A_THREAD = 0.001
+_ROWS_FOR_A_THREAD = 100_000
+_SCAN_OVER_CASCADE = 12
+
+
+class _Codes(NamedTuple):
+    """What the loops read. ``unit`` is the length, in the user's units, of 1 in the codes'."""
+
+    starts: np.ndarray
+    radii: np.ndarray
+    scales: np.ndarray
+    rows: np.ndarray
+    lines: np.ndarray
+    data: np.ndarray
+    unit: float
+
+
+class _Query(NamedTuple):
+    """A hyperplane as the loops take it. ``gaps`` are the centroids' signed distances."""
+
+    plane: np.ndarray
+    gaps: np.ndarray
+    weights: np.ndarray
+    affine: np.ndarray
+    margins: np.ndarray
+    allowed: np.ndarray
+
+
+class Cascade(Finder):
+    """The default method of `HyperplaneIndex`."""
+
+    def __init__(self, space: Space, seed: int, saved: Arrays | None) -> None:
+        if saved is None:
+            from farsighted.search.cascade_codes import build_codes
+
+            saved = build_codes(space, seed)
+        for array in saved.values():
+            array.flags.writeable = False  # Built and loaded codes then share one compilation.
+        self._space, self._arrays, self.tuning = space, saved, {}
+        starts, pilots = saved["starts"], saved["pilots"]
+        self._sizes = np.diff(starts)
+        middles = np.minimum(starts[:-1] + self._sizes // 2, len(space) - 1)
+        self._typical_radii = saved["radii"][middles]
+        self._pilot_homes = np.searchsorted(starts, pilots, side="right") - 1
+        self._pilot_scales, self._pilot_rows = saved["scales"][pilots], saved["rows"][pilots]
+        self._unit = 1 / float(np.linalg.norm(saved["axes"][:, 0].astype(np.float64)))
+
+    def search(
+        self, queries: Any, request: Request, allowed: np.ndarray | None, deadline: float
+    ) -> Found:
+        if (request.recall or 0) > _HIGHEST_RECALL:
+            return scan(self._space, queries, request.k, allowed)
+        began, found = perf_counter(), nothing_found(len(queries), request.k)
+        threads = thread_count() if deadline - began > _SECONDS_FOR_A_THREAD else 1
+
+        def search_some(some: slice) -> None:
+            for line in range(some.start, some.stop):
+                now = perf_counter()
+                until = now + (deadline - now) / (some.stop - line)
+                spare = max(1, threads // len(queries))
+                one = self._search_one(queries[line], request, allowed, until, spare)
+                found.replace(slice(line, line + 1), one)
+
+        in_parallel(search_some, shares(len(queries), threads))
+        now = perf_counter()
+        if request.seconds and deadline - now > _SCAN_OVER_CASCADE * (now - began):
+            return improve_by_scan(found, self._space, queries, allowed, deadline)
+        return found
+
+    def too_few(self, k: int) -> int:
+        return max(20 * k, len(self._space) // 200)
+
+    def make_ready(self) -> None:
+        plane = np.r_[1.0, np.zeros(self._space.width)]
+        self.search(plane[None], Request(1, recall=0.1), None, math.inf)
+
+    def arrays(self) -> Arrays:
+        return self._arrays
+
+    def _search_one(
+        self,
+        plane: np.ndarray,
+        request: Request,
+        allowed: np.ndarray | None,
+        deadline: float,
+        threads: int,
+    ) -> Found:
+        from farsighted.search.cascade_loops import visit
+
+        query, errors = self._prepare(plane, allowed)
+        order = np.argsort(abs(query.gaps) / self._typical_radii)
+        cut, wanted = math.inf, request.candidates or len(self._space)
+        if request.recall is not None:
+            cut = self._tune(query, errors, request.k, 1 - request.recall)
+        threads = max(1, min(threads, wanted // _ROWS_FOR_A_THREAD))
+
+        def search_share(share: int) -> Found:
+            partitions = order[share::threads].copy()
+            best = Found(np.full(request.k, np.inf), np.full(request.k, NO_ROW))
+            ends = np.cumsum(self._sizes[partitions])
+            last = min(int(ends.searchsorted(wanted / threads)) + 1, len(partitions))
+            done, step = 0, last if deadline == math.inf else 2
+            while done < len(partitions) and (step > 0 or best.rows[0] == NO_ROW):
+                began, stop = perf_counter(), min(done + max(step, 1), len(partitions))
+                visit(partitions[done:stop], cut, query, self._codes, best)
+                now = perf_counter()
+                step = int(min(last - stop, 0.7 * (stop - done) * (deadline - now) / (now - began)))
+                done = stop
+            return nearest(best.distances[None], best.rows[None], request.k)
+
+        return merge(in_parallel(search_share, range(threads)), request.k)
+
+    def _prepare(self, plane: np.ndarray, allowed: np.ndarray | None) -> tuple[_Query, np.ndarray]:
+        """The query, and the standard deviation of what is unread before each line and after."""
+        from farsighted.search.cascade_loops import weigh_digits
+
+        arrays = self._arrays
+        normal = (plane[:-1] * self._unit).astype(np.float32) @ arrays["axes"]
+        gaps = arrays["centroids"] @ normal
+        gaps += np.float32((plane[:-1] @ arrays["mean"] + plane[-1]) / self._unit)
+        meanings = (arrays[name] for name in _DIGIT_MEANINGS)
+        weights, affine, errors = weigh_digits(normal, *meanings)
+        mask = np.empty(0, dtype=bool) if allowed is None else allowed
+        return _Query(plane, gaps, weights, affine, _ERROR_BAR * errors[1:], mask), errors
+
+    def _tune(self, query: _Query, errors: np.ndarray, k: int, miss: float) -> float:
+        """Set the query's margins and return the cut, to lose ``miss`` of the nearest pilots."""
+        from farsighted.search.cascade_loops import read_all_lines
+
+        scales, gaps = self._pilot_scales, query.gaps[self._pilot_homes]
+        parts = read_all_lines(self._arrays["pilot_lines"], scales, query.weights, query.affine)
+        signed = gaps + parts.sum(axis=0)
+        pool = np.arange(len(signed))
+        if len(query.allowed):
+            pool = pool[query.allowed[self._pilot_rows]]
+        count = max(_NEAR_PILOTS, round(8 / miss), k * len(signed) // len(self._space))
+        near = pool[np.argsort(abs(signed[pool]))[:count]]
+
+        # Where the hyperplane runs through a void, its nearest rows have strayed further than any
+        # pilot. So each pilot is moved on to the hyperplane, along every axis in proportion.
+        unread = parts[::-1, near].cumsum(axis=0)[-2::-1]
+        unread -= (errors[1:-1, None] / errors[0]) ** 2 * signed[near]
+        strays = (abs(unread) / errors[1:-1, None]).max(axis=0, initial=0) / scales[near]
+        bar = NormalDist().inv_cdf(1 - miss * _DROPPED / 4)
+        query.margins[:-1] = errors[1:-1] * max(bar - 0.5, _all_but(strays, miss * _DROPPED))
+        query.margins[-1] = errors[-1] * bar
+        radii = self._arrays["radii"][self._arrays["pilots"][near]]
+        return _all_but(abs(gaps[near]) / radii, miss * _UNVISITED) + 1e-9
+
+    @cached_property
+    def _codes(self) -> _Codes:
+        from farsighted.search.spaces.compiled import as_bytes
+
+        starts, radii, scales, rows, lines = (self._arrays[name] for name in _Codes._fields[:5])
+        return _Codes(starts, radii, scales, rows, lines, as_bytes(self._space.items), self._unit)
+
+
+_DIGIT_MEANINGS = ("digit_axes", "digit_steps", "digit_variances", "lost_variances")
+
+
+def _all_but(values: np.ndarray, share: float) -> float:
+    """A bound that a new draw exceeds with probability ``share``; huge if values are too few."""
+    rank = share * (len(values) + 1)
+    if rank < 1:
+        return 1e9
+    return float(np.interp(rank, np.arange(1, len(values) + 1), np.sort(values)[::-1]))

@@ -1,0 +1,38 @@
+"""What a shard may ask of an approximate method."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from farsighted.search.request import Request
+from farsighted.search.results import Found
+
+Arrays = dict[str, np.ndarray]
+
+
+class Finder(ABC):
+    """Finds near rows without looking at them all.
+
+    ``tuning`` holds whatever it has learned about recall, as JSON.
+    """
+
+    tuning: dict[str, Any]
+
+    @abstractmethod
+    def search(
+        self, queries: Any, request: Request, allowed: np.ndarray | None, deadline: float
+    ) -> Found:
+        """Exactly ``request.k`` allowed rows for each query."""
+
+    @abstractmethod
+    def too_few(self, k: int) -> int:
+        """The number of allowed rows up to which a scan of them is quicker."""
+
+    @abstractmethod
+    def make_ready(self) -> None:
+        """Do any slow one-off work now, to spare the first search."""
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """What to save, from which the constructor can restore it."""

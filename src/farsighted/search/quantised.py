@@ -1,0 +1,125 @@
+"""Candidates from FAISS: k-means partitions holding 4-bit product codes."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from farsighted.search.candidates import Candidates, CandidateSource
+from farsighted.search.finder import Arrays
+from farsighted.search.partitioning import learn_partitioning, sample_size
+from farsighted.search.spaces import Space
+from farsighted.similarity.kernels import take
+
+# The share of the variance within partitions that the codes describe.
+_VARIANCE_CODED = 0.75
+_FEWEST_AXES = 64
+_MOST_CODES = 128
+_TRAINING_ROWS = 8192
+
+
+class QuantisedCandidates(CandidateSource):
+    """Projects on the leading principal axes, mixed so that every code has an equal share."""
+
+    tunes_on_fit = True
+
+    def __init__(self, space: Space, seed: int, saved: Arrays | None) -> None:
+        self._space = space
+        if saved is None:
+            self._build(seed)
+        else:
+            self._mean, self._projection = saved["mean"], saved["projection"]
+            self._serialised = saved["faiss"]
+
+    def arrays(self) -> Arrays:
+        import faiss
+
+        serialised = faiss.serialize_index(self._index)
+        return {"mean": self._mean, "projection": self._projection, "faiss": serialised}
+
+    def candidates(
+        self, queries: Any, count: int, k: int, allowed: np.ndarray | None
+    ) -> Candidates:
+        import faiss
+
+        index, vectors = self._index, self._project(queries)
+        settings = faiss.SearchParametersIVF()
+        probes = self._probes(count, k)
+        if allowed is not None:
+            bitmap = np.packbits(allowed, bitorder="little")
+            settings.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841 (keeps it alive)
+            probes *= math.sqrt(len(allowed) / np.count_nonzero(allowed))
+        settings.nprobe = probes = min(index.nlist, round(probes))
+        to_centroids, partitions = index.quantizer.search(vectors, min(probes + 1, index.nlist))
+        estimates = np.empty((len(vectors), count), dtype=np.float32)
+        rows = np.empty((len(vectors), count), dtype=np.int64)
+        probed = [np.ascontiguousarray(side[:, :probes]) for side in (partitions, to_centroids)]
+        index.search_preassigned_c(
+            len(vectors),
+            faiss.swig_ptr(vectors),
+            count,
+            *map(faiss.swig_ptr, [*probed, estimates, rows]),
+            False,
+            settings,
+        )
+        unopened = to_centroids[:, -1] if probes < index.nlist else np.inf
+        with np.errstate(all="ignore"):
+            return Candidates(rows, estimates[:, k - 1].clip(min=0) / unopened)
+
+    def cost(self, count: int, k: int) -> float:
+        return (
+            min(self._probes(count, k), self._index.nlist) * self._probe_cost
+            + count * self._space.row_cost()
+        )
+
+    def beats_scan(self, count: int, k: int, n_queries: int) -> bool:
+        space = self._space
+        cheaper = self.cost(count, k) < len(space) * space.scan_cost(n_queries) / 2
+        return cheaper and count <= len(space) / 8
+
+    def _probes(self, count: int, k: int) -> float:
+        """Partitions to open, so that opening them costs a few times as much as the rerank."""
+        per_probe = min(max(self._probe_cost / self._space.row_cost() / 4, 5), 32)
+        return max(1, (count - k) / (per_probe * math.sqrt(k / 10)))
+
+    @cached_property
+    def _probe_cost(self) -> float:
+        index = self._index
+        return 300 + index.M * (40 + 0.03 * index.ntotal / index.nlist)
+
+    @cached_property
+    def _index(self) -> Any:
+        import faiss
+
+        return faiss.deserialize_index(self._serialised)
+
+    def _project(self, items: Any) -> np.ndarray:
+        return (self._space.embed(items) - self._mean) @ self._projection
+
+    def _build(self, seed: int) -> None:
+        import faiss
+
+        space, random = self._space, np.random.default_rng(seed)
+        sample = space.embed(take(space.items, space.sample(sample_size(len(space)), random)))
+        self._mean, axes, centroids, spread = learn_partitioning(sample, seed)
+
+        variance = np.cumsum(spread**2)
+        wanted = max(_FEWEST_AXES, int(np.searchsorted(variance, _VARIANCE_CODED * variance[-1])))
+        wanted = min(wanted, len(spread))
+        axes_per_code = 1 if wanted <= _FEWEST_AXES // 2 else max(2, -(-wanted // _MOST_CODES))
+        codes = 8 * -(-wanted // (8 * axes_per_code))
+        width = codes * axes_per_code
+        kept = min(width, len(spread))
+        mixing = np.linalg.qr(random.standard_normal((width, kept))).Q.T.astype(np.float32)
+        self._projection = axes[:, :kept] @ mixing
+
+        quantiser = faiss.IndexFlatL2(width)
+        quantiser.add(centroids[:, :kept] @ mixing)
+        index = faiss.IndexIVFPQFastScan(quantiser, width, len(centroids), codes, 4)
+        index.by_residual = True
+        index.pq.cp.niter = 10
+        index.train((random.permutation(sample)[:_TRAINING_ROWS] - self._mean) @ self._projection)
+        for rows in space.chunks():
+            index.add(self._project(space.items[rows]))
+        self._index = index

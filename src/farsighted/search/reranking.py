@@ -1,0 +1,103 @@
+"""Measures a method's candidates exactly, and asks for more until the budget is met."""
+
+import math
+import threading
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from farsighted.search.candidates import CandidateSource, rerank
+from farsighted.search.finder import Arrays, Finder
+from farsighted.search.request import Request
+from farsighted.search.results import NO_ROW, Found, nothing_found
+from farsighted.search.scan import improve_by_scan, scan
+from farsighted.search.spaces import Space
+from farsighted.search.tuning import RECALLS, TUNED_TOGETHER, next_count, tune, tuned_k
+from farsighted.similarity.kernels import take
+
+# One tuning at a time keeps memory down, and spares a second thread from repeating it.
+_TUNING = threading.Lock()
+_GREATEST_LEAP = 16
+
+
+class Reranker(Finder):
+    """Turns a source of candidates into a search with a budget."""
+
+    def __init__(self, space: Space, source: CandidateSource, seed: int) -> None:
+        self._space, self._source, self._seed = space, source, seed
+        self.tuning = {}
+
+    def search(
+        self, queries: Any, request: Request, allowed: np.ndarray | None, deadline: float
+    ) -> Found:
+        k = request.k
+        if request.recall is not None:
+            return self._to_recall(queries, k, request.recall, allowed)
+        if request.candidates is None:
+            found = self._to_deadline(queries, k, allowed, deadline)
+        else:
+            count = min(max(request.candidates, k), len(self._space))
+            found, _ = rerank(self._space, self._source, queries, count, k, k, allowed)
+        if len(short := np.flatnonzero(found.rows[:, -1] == NO_ROW)):
+            found.replace(short, scan(self._space, take(queries, short), k, allowed, deadline))
+        return found
+
+    def too_few(self, k: int) -> int:
+        return max(8 * k, math.isqrt(len(self._space)) * 2)
+
+    def make_ready(self) -> None:
+        if self._source.tunes_on_fit:
+            self._tuning_for(TUNED_TOGETHER[0])
+
+    def arrays(self) -> Arrays:
+        return self._source.arrays()
+
+    def _to_recall(self, queries: Any, k: int, recall: float, allowed: np.ndarray | None) -> Found:
+        """Start with the tuned count, and raise it for each query whose result looks doubtful."""
+        found, pending = nothing_found(len(queries), k), np.arange(len(queries))
+        level = next((place for place, tuned in enumerate(RECALLS) if tuned >= recall), None)
+        if level is not None:
+            judged = tuned_k(k)
+            tuning = self._tuning_for(judged)
+            count, most_doubt = tuning["policies"][level]
+            while count and len(pending) and self._source.beats_scan(count, judged, len(pending)):
+                asked = queries if len(pending) == len(queries) else take(queries, pending)
+                best, signs = rerank(self._space, self._source, asked, count, k, judged, allowed)
+                found.replace(pending, best)
+                settled = (signs @ tuning["weights"] <= most_doubt) & (best.rows[:, -1] != NO_ROW)
+                pending, count = pending[~settled], next_count(tuning["counts"], count)
+        if len(pending):
+            found.replace(pending, scan(self._space, take(queries, pending), k, allowed))
+        return found
+
+    def _to_deadline(
+        self, queries: Any, k: int, allowed: np.ndarray | None, deadline: float
+    ) -> Found:
+        """Search again with as many candidates as the last search's pace leaves time for."""
+        source, count = self._source, 2 * k
+        while True:
+            began = perf_counter()
+            found, _ = rerank(self._space, source, queries, count, k, k, allowed, compiled=False)
+            now = perf_counter()
+            # Fixed overheads make this an underestimate, so it is safe.
+            affordable = source.cost(count, k) * min(
+                (deadline - now) / (now - began), _GREATEST_LEAP
+            )
+            larger = count
+            while source.cost(step := larger + 1 + larger // 4, k) <= affordable:
+                larger = step
+            if larger == count:
+                return found
+            if not source.beats_scan(larger, k, len(queries)):
+                return improve_by_scan(found, self._space, queries, allowed, deadline)
+            count = larger
+
+    def _tuning_for(self, k: int) -> dict[str, Any]:
+        if str(k) not in self.tuning:
+            with _TUNING:
+                if str(k) not in self.tuning:
+                    together = self._source.tunes_on_fit and k in TUNED_TOGETHER
+                    sizes = TUNED_TOGETHER if together else (k,)
+                    self.tuning |= tune(self._space, self._source, sizes, self._seed)
+        return self.tuning[str(k)]

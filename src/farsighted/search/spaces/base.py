@@ -1,0 +1,97 @@
+"""What searches may ask of a space."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from farsighted.search.results import NO_ROW
+
+Rows = slice | np.ndarray
+
+_CHUNK_VALUES = 1 << 21
+
+
+class Term(IntEnum):
+    """What a compiled loop adds up, feature by feature."""
+
+    PRODUCT = 0
+    CHI_SQUARED = 1
+    ABSOLUTE = 2
+
+
+class Space(ABC):
+    """Items, and the distances from queries to them.
+
+    ``terms`` holds a number for each item that every search needs, such as its length.
+    """
+
+    # Whether `all_distances` is less accurate than `distances`.
+    rounds_off = True
+
+    def __init__(self, items: Any, terms: np.ndarray | None = None) -> None:
+        self.items = items
+        self.is_matrix = isinstance(items, np.ndarray) and items.ndim == 2
+        self.width = items.shape[1] if self.is_matrix else 256
+        if terms is None:
+            terms = np.concatenate([self._terms(items[rows]) for rows in self.chunks()])
+        self.terms = terms
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def chunks(self) -> Iterator[slice]:
+        """Runs of rows small enough to copy or embed."""
+        step = max(1, _CHUNK_VALUES // max(self.width, 256))
+        return (slice(row, min(row + step, len(self))) for row in range(0, len(self), step))
+
+    def sample(self, size: int, random: np.random.Generator) -> np.ndarray:
+        """Up to ``size`` different row numbers, in order."""
+        return np.sort(random.choice(len(self), min(size, len(self)), replace=False))
+
+    @abstractmethod
+    def all_distances(self, queries: Any, rows: Rows, dtype: type) -> np.ndarray:
+        """From every query to each of ``rows``, with at least the precision of ``dtype``."""
+
+    def distances(self, queries: Any, candidates: np.ndarray, compiled: bool = False) -> np.ndarray:
+        """From each query to its own line of candidates, in double precision."""
+        distances = self._distances(queries, np.maximum(candidates, 0), compiled)
+        distances[candidates == NO_ROW] = np.inf
+        return distances
+
+    def reported(self, distances: np.ndarray) -> np.ndarray:
+        """Distances as the user expects them, from any cheaper form that ranks alike."""
+        return distances
+
+    def embed(self, items: Any) -> np.ndarray:
+        """Vectors of float32 whose Euclidean distances rank much as this space does."""
+        raise NotImplementedError
+
+    def row_cost(self) -> float:
+        """Roughly the nanoseconds to measure one candidate. Only ratios of costs matter."""
+        return 60 + self.width / 4
+
+    def scan_cost(self, n_queries: int) -> float:
+        """The same for a scan, per row and query; queries share the cost of reading a row."""
+        return 3 + self.width * (0.015 + 0.1 / n_queries)
+
+    def made_up_queries(self, count: int, random: np.random.Generator) -> list[np.ndarray]:
+        """Kinds of query that resemble no item: blends of two, patchworks of many, and noise."""
+        if not self.is_matrix:
+            return []
+        first, second = self.items[random.integers(len(self), size=(2, count))].astype(np.float64)
+        noisy = first + 4 * (first - second).std() * random.standard_normal(first.shape)
+        # A kernel may be defined only on the range that the items have.
+        noisy = abs(noisy) if min(first.min(), second.min()) >= 0 else noisy
+        return [(first + second) / 2, random.permuted(first, axis=0), noisy]
+
+    def _terms(self, items: Any) -> np.ndarray:
+        return np.empty(0)
+
+    def _distances(self, queries: Any, candidates: np.ndarray, compiled: bool) -> np.ndarray:
+        distances = np.empty(candidates.shape)
+        for line, rows in enumerate(candidates):
+            distances[line] = self.all_distances(queries[line : line + 1], rows, np.float64)[0]
+        return distances

@@ -1,0 +1,162 @@
+"""Learns, on the user's own data, how hard to search for each level of recall.
+
+No fixed effort suits every query: one that is unlike the pool can need ten times more. So trial
+queries of several kinds are searched with more and more candidates, and compared with a scan. A
+logistic model learns to tell from a result how much it missed: its doubt. A policy is then a first
+count of candidates and the doubt above which the count is raised. For each recall we keep the
+policy that is cheapest on the pool's own rows, among those that reach it on every kind of query.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from farsighted.search.candidates import N_SIGNS, CandidateSource, rerank
+from farsighted.search.results import NO_ROW
+from farsighted.search.scan import scan
+from farsighted.search.spaces import HyperplaneSpace, Space
+from farsighted.similarity.kernels import take
+
+RECALLS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
+TUNED_TOGETHER = (10, 32, 100)
+
+_OWN_ROWS = 256
+_STRANGERS = 96
+_NEIGHBOURS_HIDDEN = 200
+_RAISE = 2.5
+_FINE_STEPS = 10
+_SOLVED = 0.998
+_DOUBTS = np.arange(4, -10, -0.1)
+
+
+class _Trial(NamedTuple):
+    """Queries of one kind, and the rows that they may find."""
+
+    queries: Any
+    allowed: np.ndarray | None
+
+
+class _Outcome(NamedTuple):
+    """A trial's results, as (counts tried, queries) and (counts tried, queries, signs)."""
+
+    recall: np.ndarray
+    signs: np.ndarray
+
+
+def tuned_k(k: int) -> int:
+    """The next of 10, 32, 100, 316 and so on, whose tuning also serves ``k``."""
+    sizes = (round(10 ** (step / 2)) for step in range(2, 40))
+    return next(size for size in sizes if size >= k)
+
+
+def next_count(counts: Sequence[int], count: int) -> int:
+    """The count to try after ``count``, or 0 for a scan."""
+    return next((larger for larger in counts if larger >= _RAISE * count), 0)
+
+
+def tune(space: Space, source: CandidateSource, sizes: Sequence[int], seed: int) -> dict[str, Any]:
+    """For each k in ``sizes``: the counts, the weights of the signs, and a policy per recall."""
+    trials = list(_trials(space, source, np.random.default_rng(seed)))
+    truths = [scan(space, queries, max(sizes), allowed).distances for queries, allowed in trials]
+    tuning = {}
+    for k in sizes:
+        counts = _counts(source, k)
+        weights, policies = np.zeros(N_SIGNS), [[0, 0.0]] * len(RECALLS)
+        if counts:
+            outcomes = [
+                _try_counts(space, source, trial, truth[:, k - 1], counts, k)
+                for trial, truth in zip(trials, truths, strict=True)
+            ]
+            weights = _doubt_weights(outcomes)
+            costs = [source.cost(count, k) for count in counts]
+            scan_cost = max(len(space) * space.scan_cost(_STRANGERS), 2 * costs[-1])
+            policies = _policies(outcomes, weights, counts, [*costs, scan_cost])
+        tuning[str(k)] = {"counts": counts, "weights": weights.tolist(), "policies": policies}
+    return tuning
+
+
+def _trials(space: Space, source: CandidateSource, random: np.random.Generator) -> Iterator[_Trial]:
+    """The likeliest kind of query comes first."""
+    if not isinstance(space, HyperplaneSpace):
+        rows = random.permutation(space.sample(min(_OWN_ROWS, len(space) // 8), random))
+        others = np.ones(len(space), dtype=bool)
+        others[rows] = False
+        own = take(space.items, rows)
+        yield _Trial(own, others)
+
+        # With their neighbours hidden, rows stand for queries from where the pool has none.
+        lonely, hidden = own[:_STRANGERS], min(_NEIGHBOURS_HIDDEN, len(space) // 4 // _STRANGERS)
+        neighbours = source.candidates(lonely, hidden + 1, hidden + 1, None).rows
+        far = others.copy()
+        far[neighbours[neighbours != NO_ROW]] = False
+        yield _Trial(lonely, far)
+    for queries in space.made_up_queries(_STRANGERS, random):
+        yield _Trial(queries, None)
+
+
+def _counts(source: CandidateSource, k: int) -> list[int]:
+    counts, count = [], 1.5 * k
+    while source.beats_scan(math.ceil(count), k, _STRANGERS):
+        counts.append(math.ceil(count))
+        count *= _RAISE ** (1 / 3) * 1.01 if len(counts) < _FINE_STEPS else _RAISE * 1.01
+    return counts
+
+
+def _try_counts(
+    space: Space, source: CandidateSource, trial: _Trial, kth: np.ndarray, counts: list[int], k: int
+) -> _Outcome:
+    recalls, signs = [], []
+    for count in counts:
+        found, sign = rerank(space, source, trial.queries, count, k, k, trial.allowed)
+        # Judging by distance counts a row that ties with a true neighbour as one.
+        recalls.append((found.distances <= (kth + 1e-9 * abs(kth))[:, None]).mean(axis=1))
+        signs.append(sign)
+        if recalls[-1].mean() >= _SOLVED and len(recalls) >= _FINE_STEPS:
+            break
+    return _Outcome(np.array(recalls), np.array(signs))
+
+
+def _doubt_weights(outcomes: list[_Outcome]) -> np.ndarray:
+    """Logistic regression of the share missed on the signs, by Newton's method."""
+    signs = np.concatenate([outcome.signs.reshape(-1, N_SIGNS) for outcome in outcomes])
+    missed = 1 - np.concatenate([outcome.recall.ravel() for outcome in outcomes])
+    weights = np.zeros(N_SIGNS)
+    for _ in range(12):
+        expected = (1 + np.tanh(signs @ weights / 2)) / 2
+        curvature = (signs.T * expected * (1 - expected)) @ signs + np.eye(N_SIGNS)
+        weights += np.linalg.solve(curvature, signs.T @ (missed - expected) - weights)
+    return weights
+
+
+def _policies(
+    outcomes: list[_Outcome], weights: np.ndarray, counts: list[int], costs: list[float]
+) -> list[list[Any]]:
+    """For each of `RECALLS`, the first count (0 for a scan) and the most doubt to accept."""
+    played = [_play(outcome, weights, counts, costs) for outcome in outcomes]
+    assured = np.min([recall for recall, _ in played], axis=0)
+    # Other kinds of query count a little, so that none is made needlessly slow.
+    cost = played[0][1] + 0.01 * np.mean([cost for _, cost in played], axis=0)
+    policies = []
+    for recall in RECALLS:
+        best = np.where(assured >= recall, cost, np.inf).argmin()
+        first, doubt = divmod(int(best), len(_DOUBTS))
+        policies.append([[*counts, 0][first], float(_DOUBTS[doubt])])
+    return policies
+
+
+def _play(
+    outcome: _Outcome, weights: np.ndarray, counts: list[int], costs: list[float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Recall, less its standard error, and mean cost, for each first count and most doubt."""
+    tried, n_queries = outcome.recall.shape
+    recall = np.ones((len(costs), len(_DOUBTS), n_queries))
+    cost = np.empty_like(recall)
+    cost[:] = np.array(costs)[:, None, None]
+    for step in reversed(range(tried)):
+        raised = [*counts, 0].index(next_count(counts, counts[step]))
+        settled = outcome.signs[step] @ weights <= _DOUBTS[:, None]
+        recall[step] = np.where(settled, outcome.recall[step], recall[raised])
+        cost[step] += np.where(settled, 0, cost[raised])
+    return recall.mean(axis=2) - recall.std(axis=2) / math.sqrt(n_queries), cost.mean(axis=2)
