@@ -76,6 +76,11 @@ def test_each_class_is_both_learnt_and_tested():
     assert sorted(data.labels(data.test)) == ["a", "a", "b"]
 
 
+def test_held_out_items_need_no_cost():
+    test = np.arange(160) >= 100
+    assert Dataset(X, y, np.where(test, np.nan, 2), test=test).mean_cost == 2
+
+
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_metrics_match_scikit_learn(multilabel):
     truth = X[:, :3] > 0.5 if multilabel else y[:, None] == np.arange(3)
@@ -125,7 +130,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(tmp_path):
     [
         (lambda: Dataset(X, np.zeros(160)), "two classes"),
         (lambda: Dataset(X[:2], ["a", "b"]), "several items of each class"),
-        (lambda: Dataset(X, y, -COSTS), "row 0 costs"),
+        (lambda: Dataset(X, y, -COSTS), f"row {DATA.pool[0]} costs"),
         (lambda: run(strategies=["randon"]), "one of"),
         (lambda: run(strategies=[BBAL(), BBAL(C=1)]), "share a name"),
         (lambda: run(metric="f1"), "one of accuracy"),

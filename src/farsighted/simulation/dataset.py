@@ -24,7 +24,7 @@ class Dataset:
     X : array of shape (items, features), or any sequence of items that a kernel compares
     y : one hashable label an item, or one collection of labels with ``multilabel=True``
     costs : array of shape (items,), optional
-        What each item costs to label; 1 by default.
+        What each item costs to label; 1 by default. Those of held-out items are ignored.
     test : row numbers or a mask, optional
         The held-out items. By default a quarter of each class, and at most about 5,000.
     multilabel : bool, default=False
@@ -44,7 +44,6 @@ class Dataset:
         self.multilabel = multilabel
         classes = read_labels(y, np.arange(len(X)), multilabel)
         self.y: list[Any] = classes if multilabel else [name for (name,) in classes]
-        self.costs = check_costs(costs, len(X))
         self.members: dict[Hashable, list[int]] = defaultdict(list)
         for row, names in enumerate(classes):
             for name in sorted(names, key=str):
@@ -60,6 +59,10 @@ class Dataset:
                 f"{len(self.pool)} items are left to select from and {len(self.test)} to test on: "
                 "a simulation needs some of each, and so several items of each class"
             )
+        if np.shape(costs) == (len(X),):
+            costs = np.array(costs, dtype=object)
+            costs[self.test] = 1
+        self.costs = check_costs(costs, len(X))
 
     @property
     def mean_cost(self) -> float:
