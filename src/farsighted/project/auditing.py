@@ -1,15 +1,22 @@
-"""Random audits: drawing them, and storing what they say for `status` to read."""
+"""What the audits say, stored so that `status` only has to read it."""
 
-import numpy as np
-
+from farsighted.models.accuracy import Audit, estimate_accuracy
 from farsighted.project.store import Store
 
-
-def draw_audits(
-    candidates: np.ndarray, costs: np.ndarray, budget: float, rng: np.random.Generator
-) -> np.ndarray:
-    return candidates[:0]
+_OUTLOOKS = {True: "pays", False: "flat", None: "unknown"}
 
 
 def summarise_audits(store: Store, last_answer: int) -> None:
-    return
+    """Store the figures, unless they already take in ``last_answer``."""
+    if not store.answers.any_audits() or store.setting("audit", {}).get("as_of", 0) >= last_answer:
+        return
+    audits = [Audit(*row) for row in store.answers.scored_audits()]
+    figures: dict = {"as_of": last_answer}
+    if audits and (accuracy := estimate_accuracy(audits, store.answers.counts()["labelled"])):
+        figures["recall"] = {key: share._asdict() for key, share in accuracy.recall.items()}
+        figures["accuracy"] = accuracy.overall._asdict() | {
+            "more_labelling": _OUTLOOKS[accuracy.pays],
+            "gain_from_doubling": accuracy.gain,
+            "curve": [{"spent": spent, **share._asdict()} for spent, share in accuracy.curve],
+        }
+    store.set(audit=figures)

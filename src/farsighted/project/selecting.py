@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farsighted.errors import BudgetError
-from farsighted.project.auditing import draw_audits
+from farsighted.models.accuracy import draw_audits
 from farsighted.project.pricing import Allowance
 from farsighted.project.store import Store
 from farsighted.project.store.reservations import Reservation

@@ -23,7 +23,7 @@ def read_status(store: Store) -> dict[str, Any]:
             "skipped": len(skipped),
             "skipped_files": [{"id": id, "reason": reason} for id, reason in skipped],
             "classes": {
-                name: {"labelled": counts[key], "recall": recalls.get(str(key))}
+                name: {"labelled": counts[key], **_recall(recalls.get(str(key)))}
                 for key, name in store.answers.classes().items()
             },
             "cost_unit": store.cost_unit,
@@ -31,6 +31,14 @@ def read_status(store: Store) -> dict[str, Any]:
             "annotators": {name: {"labelled": n, "spent": spent} for name, n, spent in work},
             "accuracy": audit.get("accuracy"),
         }
+
+
+def _recall(share: dict[str, Any] | None) -> dict[str, Any]:
+    return {
+        "recall": share and share["value"],
+        "recall_interval": share and [share["low"], share["high"]],
+        "audits": share["audits"] if share else 0,
+    }
 
 
 def skipped_files(store: Store, source: int | None = None) -> list[tuple[str, str]]:

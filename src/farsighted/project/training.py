@@ -47,11 +47,12 @@ class Trainer:
         self.verdicts |= changes
         waiting = {key: changes.pop(key) for key in audits if key in changes}
         self._teach(changes)
-        if audits:
+        if audits and not self.method:  # Accuracy is that of the model that predicts.
             self._score(audits)
-            self._teach(waiting)
+        self._teach(waiting)
         self.last_answer = last
-        summarise_audits(self._store, last)
+        if not self.method:
+            summarise_audits(self._store, last)
 
     def predict(self, rows: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
         labels, confidence = self.learner.predict_rows(rows)
@@ -86,8 +87,6 @@ class Trainer:
             self.learner.teach(rows, labels, seconds=seconds, annotator=annotators)
 
     def _score(self, audits: list[int]) -> None:
-        if self.method:  # Accuracy is that of the model that predicts.
-            return
         predictions: dict[int, ClassKeys | None] = dict.fromkeys(audits)
         if self.has_learned:
             rows = self.snapshot.rows_among(audits)

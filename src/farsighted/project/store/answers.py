@@ -4,20 +4,13 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from farsighted.project.store.database import Database
 from farsighted.project.votes import ClassKeys, Logged, Verdict, decide
 
 _LOG = ", ".join(Logged._fields)
 _VERDICTS = f"SELECT item, {', '.join(Verdict._fields)} FROM verdicts"
-
-
-class ScoredAudit(NamedTuple):
-    predicted: ClassKeys
-    truth: ClassKeys
-    spent: float
-    labelled: int
 
 
 class Answers:
@@ -139,15 +132,18 @@ class Answers:
             [(to_json(classes), spent, labelled, item) for item, classes in predictions.items()],
         )
 
-    def scored_audits(self) -> list[ScoredAudit]:
-        """The truth is a label, never a review: reviewers see the model's guess."""
+    def scored_audits(self) -> list[tuple[ClassKeys, ClassKeys, int, float]]:
+        """Each one's prediction and truth, with the labels and spend when it was scored.
+
+        The truth is a label, never a review: reviewers see the model's guess.
+        """
         rows = self._database.run(
-            "SELECT predicted, answers.classes, audits.spent, labelled"
+            "SELECT predicted, answers.classes, labelled, audits.spent"
             " FROM audits JOIN verdicts USING (item) JOIN answers ON answers.key = ("
             "   SELECT max(key) FROM answers WHERE item = audits.item AND action = 'label')"
             " WHERE predicted IS NOT NULL AND voters != '[]' ORDER BY audits.spent, answers.key"
         )
-        return [ScoredAudit(from_json(row[0]), from_json(row[1]), *row[2:]) for row in rows]
+        return [(from_json(row[0]), from_json(row[1]), row[2], row[3]) for row in rows]
 
 
 # A project has few distinct sets of classes or names, and very many rows that hold them.

@@ -1,0 +1,47 @@
+import numpy as np
+
+from farsighted.project import Answer
+
+
+def test_audits_are_a_small_blind_share_of_each_budget(project, truth):
+    project.record(Answer(str(row), (truth(row),)) for row in range(6))
+    picks = project.select("100items")
+    assert sum(pick.audit for pick in picks) == 10
+    assert all((pick.suggestion is None) == pick.audit for pick in picks)
+    assert not any(pick.audit for pick in project.select("100items", audit=False))
+
+
+def test_an_audit_is_scored_before_it_is_taught(project, truth, sheet):
+    picks = project.select("100items")
+    # Only a model that had seen these labels could get them right.
+    rows = [[pick.id, "unseen" if pick.audit else truth(pick.id)] for pick in picks]
+    project.import_labels(sheet([["id", "label"], *rows]))
+    status = project.status()
+    assert (status["accuracy"]["value"], status["accuracy"]["audits"]) == (0, 10)
+    assert status["classes"]["unseen"]["recall"] == 0
+    assert status["classes"]["ant"]["recall"] is None
+
+
+def test_a_review_that_sides_with_the_model_does_not_raise_its_accuracy(project, truth):
+    picks = project.select("100items")
+    project.record(Answer(p.id, ("odd" if p.audit else truth(p.id),)) for p in picks)
+    project.score_audits()
+    project.record(Answer(p.id, (truth(p.id),), action="review") for p in picks if p.audit)
+    project.score_audits()
+    assert project.status()["accuracy"]["value"] == 0
+
+
+def test_the_interval_covers_the_accuracy_on_unlabelled_items(blank, tmp_path):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(2, size=2000)
+    np.save(tmp_path / "noisy.npy", rng.normal(size=(2000, 8)) + 0.7 * classes[:, None])
+    blank.add(tmp_path / "noisy.npy")
+    for _ in range(3):
+        blank.record(Answer(p.id, (str(classes[int(p.id)]),)) for p in blank.select("200items"))
+    labelled, predictions = blank.labels(), blank.predict()
+    right = [
+        int(p["label"]) == classes[int(p["id"])] for p in predictions if p["id"] not in labelled
+    ]
+    accuracy = blank.status()["accuracy"]
+    assert accuracy["low"] < np.mean(right) < accuracy["high"] < accuracy["low"] + 0.3
+    assert [point["spent"] for point in accuracy["curve"]] == [600, 1200, 1800]
