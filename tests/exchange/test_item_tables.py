@@ -90,7 +90,7 @@ def test_named_features_leave_out_the_index_id_cost_and_label(file):
         ("text,cost\na,1\nb,0\n", "row 3: 'cost' is 0"),
         ("a,b\n1,2\n3,\n", "row 3: the vector has a blank"),
         ("a,b\n1,2\n3,1e99\n", "row 3: .* infinity"),
-        ("a,b\n1,2\n3,x\n", "row 3: 'b' is 'x'"),
+        ("a,b,c\n1,x,1\n3,2,1\n", "row 2: 'b' is 'x'"),
         ("vector\n[1 2]\n[1 2 3]\n", "row 3: 'vector' has 3 numbers, but 2 in row 2"),
         ("vector\n[1 ... 2]\n", "row 2: 'vector' is not a whole list"),
     ],

@@ -56,6 +56,7 @@ def test_a_workbook_with_a_title_and_a_sheet_of_notes(file):
         ("id,label\na,cat,dog\n", "row 2: there are 3 cells under 2"),
         ('id,label\na,"cat\nb,dog\n', "row 2: a quotation mark"),
         ('id,label,seconds\na,cat,"1,200"\n', "row 2: .* decimals or thousands"),
+        ("id;label;seconds\na;cat;1.200\nb;cat;950\n", "row 2: .* decimals or thousands"),
         ("id,label,seconds\na,cat,soon\n", "row 2: .* not a number"),
         ("id,label,seconds\na,cat,-1\n", "row 2: 'seconds' is -1"),
         ('{"id": 1, "label": "a"}\n{"id": 2, "lab', "line 2: broken JSON"),

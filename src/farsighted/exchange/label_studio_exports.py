@@ -86,8 +86,8 @@ def read_choices(table: Table, name: str, multilabel: bool) -> list[tuple[str, .
 def _choices_by_control(annotation: dict[str, Any]) -> dict[str, list[str]]:
     choices: dict[str, list[str]] = {}
     for result in annotation.get("result") or []:
-        if result.get("type") == "choices":
-            choices.setdefault(result["from_name"], []).extend(result["value"]["choices"])
+        if "choices" in result.get("value", {}):
+            choices.setdefault(str(result["from_name"]), []).extend(result["value"]["choices"])
     return choices
 
 

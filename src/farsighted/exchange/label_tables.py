@@ -102,8 +102,9 @@ def _choose(
     """The chosen column, one with a usual name, or the only other that it could be."""
     if name := table.find(chosen, names):
         return name
-    if len(others) == 1:
-        return others[0]
+    likely = [name for name in others if role == "label" and role in name.casefold()] or others
+    if len(likely) == 1:
+        return likely[0]
     raise table.error(
         f"cannot tell which of {table.listing(others or None)} is the {role} column: "
         f"call it {role!r} in a header row, or name it with --{role}-column"

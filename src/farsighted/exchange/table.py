@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from farsighted.exchange.cells import as_text, split_labels, unguard
 Value = TypeVar("Value")
 
 _MISSING_NUMBERS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}", "-", " '\N{RIGHT SINGLE QUOTATION MARK}")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 
@@ -143,8 +145,11 @@ class Table:
         """A column of numbers, with NaN for blank cells and a decimal point or comma."""
         written = {value for value in self.values(name) if isinstance(value, str)}
         marks = {mark for text in written if (mark := _decimal_mark(text.strip()))}
+        if not marks and all("." in text for text in written if text):
+            marks = {"."}  # A column of thousands would hold some smaller numbers.
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
-        return self.convert(name, lambda value: _number(value, marks, self.delimiter == ";"))
+        usual_mark = "," if self.delimiter == ";" else "."
+        return self.convert(name, lambda value: _number(value, marks, usual_mark))
 
 
 def _decimal_mark(text: str) -> str | None:
@@ -153,23 +158,24 @@ def _decimal_mark(text: str) -> str | None:
     return last if last in text and not _GROUPED[last].fullmatch(text) else None
 
 
-def _number(value: Any, marks: set[str], expects_comma: bool) -> float:
+def _number(value: Any, marks: set[str], usual_mark: str) -> float:
+    """``marks`` are the decimal marks proved in this column, and ``usual_mark`` is the file's."""
     if type(value) in (int, float):
         return float(value)
-    text = re.sub(r"[\s'’]", "", "" if value is None else str(value))  # noqa: RUF001
-    if text.casefold() in _MISSING_NUMBERS:
+    text = unicodedata.normalize("NFKC", "" if value is None else str(value)).translate(_TYPOGRAPHY)
+    if text.strip().casefold() in _MISSING_NUMBERS:
         return math.nan
-    mark = _decimal_mark(text) if isinstance(value, str) else "."
+    mark = _decimal_mark(text.strip()) if isinstance(value, str) else "."
     if mark is None and len(marks) == 1:
         (mark,) = marks
-    elif mark is None and "," in text and not expects_comma:
+    elif mark is None and (marks or usual_mark not in text) and re.search("[.,]", text):
         raise ValueError(
-            f"is {value!r}, where the comma may mark decimals or thousands: use a point"
+            f"is {value!r}, which may show decimals or thousands: "
+            "write it without a thousands mark, or with one more decimal"
         )
-    elif mark is None:
-        mark = "," if "," in text else "."
+    mark = mark or usual_mark
     grouping = "." if mark == "," else ","
-    whole, _, fraction = text.partition(mark)
+    whole, _, fraction = text.strip().partition(mark)
     if _GROUPED[grouping].fullmatch(whole):
         whole = whole.replace(grouping, "")
     try:

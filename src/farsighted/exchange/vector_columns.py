@@ -56,20 +56,20 @@ def _feature_columns(
         return largest
     if has_content:
         return []
-    if (
-        not {*table.names} - {*free}
-        and all(map(_is_number, table.names))
-        and len(largest) < len(free)
-    ):
-        raise table.error("the first row holds numbers, not column names: add a header row")
     names = [name for name in free if name_key(name) not in _NOT_FEATURES]
-    numeric = [name for name in names if _is_number(_first_filled(table.column(name)))]
+    if len(names) == len(largest) > 1:
+        return largest
+    if all(map(_is_number, table.names)):
+        raise table.error("the first row holds numbers, not column names: add a header row")
+    numeric = [name for name in names if _holds_numbers(table.column(name))]
     return numeric if len(numeric) > 1 else []
 
 
-def _first_filled(column: Any) -> Any:
+def _holds_numbers(column: Any) -> bool:
+    """Judged by the majority, so that one faulty cell is reported and does not drop its column."""
     head = column[:100] if isinstance(column, list) else column[:100].to_pylist()
-    return next((cell for cell in head if cell not in (None, "")), None)
+    filled = [cell for cell in head if cell not in (None, "")]
+    return bool(filled) and 2 * sum(map(_is_number, filled)) >= len(filled)
 
 
 def _is_number(cell: Any) -> bool:
