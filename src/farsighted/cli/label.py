@@ -1,5 +1,6 @@
 """`label`."""
 
+import signal
 from typing import Annotated
 
 import typer
@@ -38,4 +39,5 @@ def label(
     """
     from farsighted.web import serve
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop as tidily as on Ctrl-C.
     serve(folder, host=host, port=port, open_browser=browser, url=url, overlap=overlap, rate=rate)

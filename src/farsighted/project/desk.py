@@ -5,9 +5,12 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
-from farsighted.errors import BudgetError
+from farsighted.errors import BudgetError, UnreadableError
+from farsighted.media import Media
+from farsighted.media.files import S3_PREFIX
 from farsighted.media.playback import Playback
 from farsighted.project.classes import canonical
 from farsighted.project.desk_cards import Card, with_suggestions
@@ -153,6 +156,18 @@ class Desk:
             with self._changed:  # A loan that ran out may have been dealt since.
                 dealt = {id for sitting in self._sittings.values() for id in sitting.cards}
             self.project.release([id for id in ids if id not in dealt], annotator)
+
+    def media(self, id: str) -> Media:
+        """What there is to show of an item."""
+        (item,) = self.project.items([id])
+        if item.media is None:
+            raise UnreadableError("a bare vector has nothing to show")
+        path = item.media.path
+        if path and not path.startswith(S3_PREFIX) and not Path(path).exists():
+            raise UnreadableError(
+                "the file is missing: plug its drive in or, if it moved, run 'farsighted relocate'"
+            )
+        return item.media
 
     # Answers
 

@@ -4,9 +4,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from farsighted.errors import BudgetError, FarsightedError
+from farsighted.errors import BudgetError, FarsightedError, InputError
 from farsighted.project.desk_cards import Card, with_suggestions
 from farsighted.project.desk_sitting import Sitting
 from farsighted.project.project import Project
@@ -16,12 +16,17 @@ _ANSWERS_WORTH_RETRAINING = 4
 _SECONDS_TO_FINISH = 5
 
 
-class Terms(NamedTuple):
+@dataclass(frozen=True)
+class Terms:
     """``hold`` is the seconds that items stay with someone who has gone. See `Project.select`."""
 
     overlap: float = 0.0
     rate: float | None = None
     hold: float = 300.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.overlap <= 1:
+            raise InputError(f"overlap is a share of the budget, from 0 to 1, not {self.overlap}")
 
 
 class Dealer:

@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Literal
 
+from farsighted.errors import InputError
 from farsighted.project.desk_cards import Card
 
 State = Literal["ready", "choosing", "spent", "exhausted", "failed"]
@@ -29,6 +30,11 @@ class Wish:
     want: int = 8
     find: str | None = None
     holding: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.left < math.inf:
+            raise InputError(f"a budget cannot have {self.left} left")
+        self.annotator.encode()  # A name that cannot be stored would fail the whole team's batch.
 
 
 @dataclass(eq=False)

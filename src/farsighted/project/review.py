@@ -58,14 +58,15 @@ class Review:
             listed = self._list(listing, name)
             latest = list(self._listings.items())[1 - _LISTINGS_KEPT :]
             self._listings = dict([*latest, ((listing, name), listed)])
-        # An unlabelled item that is out with someone is theirs, and may be an audit.
+        ids = listed.ids[offset : offset + _PAGE]
+        items = self._not_out(self._project.items(ids))
+        cards = with_suggestions(self._project, [self._card(item, listed) for item in items])
+        return Page(cards, len(listed.ids), offset + len(ids))
+
+    def _not_out(self, items: list[Item]) -> list[Item]:
+        """An unlabelled item that is out with someone is theirs, and may be an audit."""
         out = {pick.id for pick in self._project.reserved()}
-        items = self._project.items(listed.ids[offset : offset + _PAGE])
-        free = [
-            item for item in items if item.labels is not None or item.disputed or item.id not in out
-        ]
-        cards = with_suggestions(self._project, [self._card(item, listed) for item in free])
-        return Page(cards, len(listed.ids), offset + len(items))
+        return [one for one in items if one.id not in out or one.labels is not None or one.disputed]
 
     def _list(self, listing: Listing, name: str | None) -> _Listed:
         if listing == "predicted":
@@ -92,10 +93,11 @@ class Review:
             return []
         table = self._project.predict()
         ids, cells = table["id"], table["label"]
+        others = {*labelled, *(pick.id for pick in self._project.reserved())}
         return [
             ids[row]
             for row in np.argsort(table["confidence"], kind="stable").tolist()
-            if (name is None or name in as_labels(cells[row])) and ids[row] not in labelled
+            if (name is None or name in as_labels(cells[row])) and ids[row] not in others
         ]
 
     def _opinions(self) -> dict[str, Opinion]:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from farsighted.errors import InputError
 
 _SECRET_FILE = "page-secret"
-_EVERY_ADDRESS = ("0.0.0.0", "::")
+_EVERY_ADDRESS = ("0.0.0.0", "::", "")
 
 
 @dataclass(frozen=True)

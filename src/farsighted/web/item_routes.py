@@ -27,10 +27,7 @@ def item_routes(desk: Desk) -> APIRouter:
     decoding, converting = (CapacityLimiter(min(8, 2 + (os.cpu_count() or 1))) for _ in range(2))
 
     def media_of(id: str) -> Media:
-        (item,) = desk.project.items([_read_id(id)])
-        if item.media is None:
-            raise UnreadableError("a bare vector has nothing to show")
-        return item.media
+        return desk.media(_read_id(id))
 
     @routes.get("/picture")
     async def picture(id: str, size: Size = "large") -> Response:

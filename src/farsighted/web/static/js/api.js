@@ -1,6 +1,7 @@
 // Talking to the server, and knowing whether it can be reached.
 
 import { Watched } from "./dom.js";
+import { sentence } from "./format.js";
 
 const TIMEOUT_MS = 15_000;
 
@@ -61,7 +62,7 @@ export async function request(address, options) {
     throw unreachable(reply?.problem ?? "The server cannot be reached.");
   }
   connection.report(null);
-  if (!response.ok) throw new Error(reply?.problem ?? `The server failed (${response.status}).`);
+  if (!response.ok) throw new Error(sentence(reply?.problem ?? `the server failed (${response.status})`));
   return reply;
 }
 

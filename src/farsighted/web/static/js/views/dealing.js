@@ -1,7 +1,7 @@
 // What the single and grid views share: the hunt menu, and what to say when there are no items.
 
 import { $, busy, el, fill, notice } from "../dom.js";
-import { count, duration } from "../format.js";
+import { count, duration, sentence } from "../format.js";
 import { classes } from "../project.js";
 import { queue } from "../queue.js";
 import { sitting } from "../sitting.js";
@@ -60,7 +60,7 @@ function message(state) {
   }
   if (state === "failed") {
     const stop = sitting.find && el("button", { onclick: () => hunt(null) }, "Look for all classes");
-    return notice("No items could be chosen", queue.problem, stop);
+    return notice("No items could be chosen", sentence(queue.problem), stop);
   }
   return busy("Choosing the items most worth your time");
 }
