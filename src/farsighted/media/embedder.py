@@ -18,18 +18,19 @@ from farsighted.media.files import hash_open_file, open_file, reason_for
 from farsighted.media.hardware import best_device
 from farsighted.media.kinds import Kind, Media
 from farsighted.media.model_files import ModelSpec, model_folder
-from farsighted.media.motion import N_FRAMES, video_vector
+from farsighted.media.motion import combine, moment_times, view_of
 from farsighted.media.pictures import sample_pictures
 from farsighted.media.texts import GLANCE_SECONDS, decode_text, reading_cost
 from farsighted.vectors import unit_rows
 
+_RESAMPLING = Image.Resampling.BICUBIC
 # Items in one thread's job.
 _JOB_ITEMS_ON_CPU: dict[Kind, int] = {"image": 2, "video": 1, "text": 128}
 _JOB_ITEMS_ON_GPU: dict[Kind, int] = {"image": 32, "video": 4, "text": 512}
 
 
 class _Decoded(NamedTuple):
-    content: Any  # A text, or pixels of shape (pictures, size, size, 3).
+    content: Any  # A text, or a `View`.
     cost: float
     hash: str
 
@@ -111,18 +112,18 @@ class Embedder:
             if self._is_text:
                 return _decoded_text(decode_text(file), digest)
             size = self._encoder.size
-            pictures, seconds = sample_pictures(file, item, size, N_FRAMES)
+            pictures, seconds = sample_pictures(file, item, size, moment_times)
             # Squeezed, not cropped: what is to be labelled may stand at the edge of the frame.
-            squares = [each.resize((size, size), Image.Resampling.BICUBIC) for each in pictures]
-            return _Decoded(np.stack(squares), GLANCE_SECONDS + seconds, digest)  # type: ignore[arg-type]
+            squares = [np.asarray(each.resize((size, size), _RESAMPLING)) for each in pictures]
+        return _Decoded(view_of(np.stack(squares)), GLANCE_SECONDS + seconds, digest)
 
     def _encode(self, contents: list[Any]) -> np.ndarray:
         if self._is_text:
             vectors = self._encoder(contents)
         else:
-            frames = self._encoder(np.concatenate(contents))
-            ends = np.cumsum([len(pixels) for pixels in contents])
-            vectors = np.stack([video_vector(each) for each in np.split(frames, ends[:-1])])
+            seen = self._encoder(np.concatenate([view.pixels for view in contents]))
+            ends = np.cumsum([len(view.pixels) for view in contents])
+            vectors = np.stack(list(map(combine, contents, np.split(seen, ends[:-1]))))
         if not np.isfinite(vectors).all():
             raise InputError("the model gives NaN or infinity on this device: choose another model")
         return unit_rows(vectors)

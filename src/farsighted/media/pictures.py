@@ -1,13 +1,14 @@
 """The pictures that stand for an image or a video."""
 
 import io
+from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from farsighted.errors import UnreadableError
 from farsighted.media.files import open_file
 from farsighted.media.images import decode_image
 from farsighted.media.kinds import Media, kind_of_content
-from farsighted.media.videos import open_video
+from farsighted.media.videos import Video, open_video
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -20,8 +21,13 @@ class Sample(NamedTuple):
     seconds: float
 
 
-def sample_pictures(file: BinaryIO, media: Media, size: int, n_frames: int) -> Sample:
-    """Decode an item at about ``size`` pixels a side. Its content outranks its extension."""
+def sample_pictures(
+    file: BinaryIO, media: Media, size: int, times: Callable[[Video, float, float], list[float]]
+) -> Sample:
+    """Decode an item at about ``size`` pixels a side. Its content outranks its extension.
+
+    ``times(video, start, seconds)`` chooses a video's frames.
+    """
     if (kind_of_content(file) or media.kind) != "video":
         return Sample([decode_image(file, size)], 0.0)
     with open_video(file) as video:
@@ -29,8 +35,7 @@ def sample_pictures(file: BinaryIO, media: Media, size: int, n_frames: int) -> S
         seconds = min(video.length, media.end or video.length) - start
         if seconds <= 0:
             raise UnreadableError(f"ends at {video.length:.1f}s, before this segment starts")
-        times = [start + seconds * (number + 0.5) / n_frames for number in range(n_frames)]
-        return Sample(video.frames(times, size), seconds)
+        return Sample(video.frames(times(video, start, seconds), size), seconds)
 
 
 def thumbnail(media: Media, size: int) -> bytes:
@@ -38,9 +43,13 @@ def thumbnail(media: Media, size: int) -> bytes:
     if media.kind == "text" or media.path is None:
         raise UnreadableError("a text has no picture")
     with open_file(media.path) as file:
-        picture = sample_pictures(file, media, size, n_frames=1).pictures[0]
+        picture = sample_pictures(file, media, size, _middle).pictures[0]
     picture.thumbnail((size, size))
     picture.info.clear()  # The source's comments and camera notes stay behind.
     encoded = io.BytesIO()
     picture.save(encoded, "JPEG", quality=88)
     return encoded.getvalue()
+
+
+def _middle(video: Video, start: float, seconds: float) -> list[float]:
+    return [start + seconds / 2]

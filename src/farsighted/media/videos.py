@@ -88,6 +88,10 @@ class Video:
             if following > start + _TIME_SLACK:
                 yield max(time, start), self._picture(frame, size)
 
+    def key_frame_before(self, time: float) -> float:
+        """The latest time, up to ``time``, at which decoding can begin."""
+        return self._seek_point(time)[0]
+
     def _measure(self) -> float:
         """Read the last packets: a header may give no length, the sound's, or a lost one."""
         container, stream = self.container, self.stream
