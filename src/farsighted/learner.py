@@ -1,7 +1,6 @@
 """The loop: select, teach, predict."""
 
 import math
-import time
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -153,14 +152,13 @@ class ActiveLearner:
                 f"a budget of {budget:g} buys nothing: "
                 f"the cheapest item left costs {costs[free].min():g}, so allow at least that"
             )
-        deadline = None
         if search_seconds is not None:
-            deadline = time.perf_counter() + _positive(search_seconds, "search_seconds")
+            search_seconds = _positive(search_seconds, "search_seconds")
         rng = np.random.default_rng([self._pool.seed, len(labels.rows), len(pending)])
         knowledge = self._knowledge
         picks = strategy.select(
             Request(
-                self._pool, labels, costs, budget, available, pending, rng, deadline,
+                self._pool, labels, costs, budget, available, pending, rng, search_seconds,
                 lambda: knowledge.classifier,
             )
         )  # fmt: skip
@@ -269,7 +267,7 @@ class _Knowledge:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.classifier, Calibration.fit(self.held_out, self.labels))
+        return Predictor(self.classifier.scores, Calibration.fit(self.held_out, self.labels))
 
 
 def _batch(

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from farsighted.models.interface import Model
 
 _MODELS = {
+    "graph": "graph:GraphRidge",
     "ridge": "ridge:KernelRidge",
     "svm": "svm:SVM",
     "deformed-svm": "svm:DeformedSVM",

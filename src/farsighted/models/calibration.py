@@ -26,3 +26,8 @@ class Calibration:
             return 0.5 + 0.5 * np.tanh(self.sharpness * scores)
         odds = np.exp(self.sharpness * (scores - scores.max(axis=1, keepdims=True)), dtype=float)
         return odds / odds.sum(axis=1, keepdims=True)
+
+
+def softmax(values: np.ndarray) -> np.ndarray:
+    odds = np.exp(np.maximum(values - values.max(axis=1, keepdims=True), -30))
+    return odds / odds.sum(axis=1, keepdims=True)

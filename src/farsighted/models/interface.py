@@ -9,7 +9,7 @@ from farsighted.models.pool import Pool
 
 
 class Classifier(Protocol):
-    """A trained model. It is sent to shards, so it must not hold the pool."""
+    """A trained model. Its `scores` is sent to shards, so that must not hold the pool."""
 
     def scores(self, items: Any) -> np.ndarray:
         """One-against-the-rest values of shape (items, classes); above zero means a member."""

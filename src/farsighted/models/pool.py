@@ -7,16 +7,18 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from farsighted.array_store import cached_arrays, checksum
 from farsighted.cluster import Cluster, Shards
 from farsighted.errors import InputError
-from farsighted.models.space import Kernel, Sphere
+from farsighted.models.space import Kernel, KernelSpace, Space, vector_space
 from farsighted.similarity.kernels import make_kernel, take
-from farsighted.vectors import check_vectors
+from farsighted.vectors import check_vectors, row_chunks
 
 Kept = TypeVar("Kept")
 
 _SAMPLE_ROWS = 8192
-_CHUNK_ROWS = 2048
+_LANDMARKS = 500
+_CHUNK_ROWS = 1024
 
 
 def chunks(count: int) -> Iterator[slice]:
@@ -68,11 +70,29 @@ class Pool:
 
     @cached_property
     def kernel(self) -> Kernel:
-        """The user's kernel, fitted to the pool; else ``exp(a'b - 1)`` on centred unit rows."""
-        sample = self.take(self.sample(_SAMPLE_ROWS))
+        """The user's kernel, fitted to the pool; else ``exp(a'b - 1)`` in the pool's `space`."""
         if not self.has_own_kernel:
-            return Sphere(sample).kernel
-        return make_kernel(self._kernel).fit(sample)
+            return self.space.kernel
+        return make_kernel(self._kernel).fit(self.take(self.sample(_SAMPLE_ROWS)))
+
+    @cached_property
+    def space(self) -> Space:
+        if self.has_own_kernel:
+            return KernelSpace(self.kernel, self.take(self.sample(_LANDMARKS)))
+        return vector_space(self.take(self.sample(_SAMPLE_ROWS)))
+
+    def saved(
+        self, name: str, version: int, build: Callable[[], dict[str, np.ndarray]]
+    ) -> dict[str, np.ndarray]:
+        """``build()``, or what it gave an earlier process with the same vectors and seed."""
+        if self.cache is None or self.has_own_kernel:  # A function has no fingerprint.
+            return build()
+        return cached_arrays(self.cache / name, [version, self.seed, *self._fingerprint], build)
+
+    @cached_property
+    def _fingerprint(self) -> list[Any]:
+        sums = np.array([checksum(self.items[run]) for run in row_chunks(self.items)])
+        return [self.items.dtype.str, *self.items.shape, checksum(sums)]
 
     def keep(self, build: Callable[["Pool"], Kept]) -> Kept:
         """``build(pool)``, worked out once: for set-up that does not depend on labels."""

@@ -1,23 +1,23 @@
 """Predictions and probabilities from a trained classifier."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from farsighted.models.calibration import Calibration
-from farsighted.models.interface import Classifier
 
 
 @dataclass(frozen=True)
 class Predictor:
     """A calibrated classifier, small enough to send to shards."""
 
-    classifier: Classifier
+    scores: Callable[[Any], np.ndarray]
     calibration: Calibration
 
     def probabilities(self, items: Any) -> np.ndarray:
-        return self.calibration(self.classifier.scores(items))
+        return self.calibration(self.scores(items))
 
     def verdicts(self, items: Any) -> np.ndarray:
         """Records of each item's ``choice`` (a class number, or packed bits) and ``confidence``."""

@@ -1,12 +1,14 @@
-"""Class-balanced kernel ridge regression: the baselines' classifier."""
+"""Kernel ridge regression, and the class-balanced form that is the baselines' classifier."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from farsighted.models.labels import Labels
-from farsighted.models.pool import Pool
+from farsighted.models.pool import Pool, chunks
 from farsighted.models.space import Kernel
 from farsighted.similarity.kernels import take
 
@@ -20,29 +22,64 @@ class KernelRidge:
         self.ridge = ridge
 
     def train(self, pool: Pool, labels: Labels) -> "RidgeClassifier":
-        items = pool.take(labels.rows)
-        centres = take(items, choose_centres(labels))
-        weights, held_out = solve_ridge(
-            pool.kernel(items, centres),
-            choose_centres(labels),
-            np.where(labels.members, 1.0, -1.0),
-            self.ridge * class_sizes(labels),
-        )
-        return RidgeClassifier(pool.kernel, centres, weights, held_out)
+        ridge = Ridge(pool.kernel, pool.take(labels.rows), labels, self.ridge * class_sizes(labels))
+        weights, held_out = ridge.fit(np.where(labels.members, 1.0, -1.0))
+        return RidgeClassifier(partial(_expand, pool.kernel, ridge.centres, weights), held_out)
 
 
 @dataclass(frozen=True)
 class RidgeClassifier:
-    kernel: Kernel
-    centres: Any
-    weights: np.ndarray
-    held_out: np.ndarray
+    scores: Callable[[Any], np.ndarray]
+    held_out_scores: Callable[[], np.ndarray]
 
-    def scores(self, items: Any) -> np.ndarray:
-        return self.kernel(items, self.centres) @ self.weights
 
-    def held_out_scores(self) -> np.ndarray:
-        return self.held_out
+class Ridge:
+    """A regression whose weights sit on ``centres``: every labelled item, or a bounded sample.
+
+    With a sample, every label still counts, and time grows in step with their number.
+    """
+
+    def __init__(self, kernel: Kernel, items: Any, labels: Labels, ridges: np.ndarray) -> None:
+        self._kernel, self._items, self._ridges = kernel, items, ridges
+        waits = np.random.default_rng(0).exponential(class_sizes(labels))
+        self.places = np.sort(np.argsort(waits)[:MAX_CENTRES])
+        self.centres = take(items, self.places)
+        self._gram = kernel(self.centres, self.centres)
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """Turns targets at the centres into weights, as if there were no other labels."""
+        return _inverse(self._gram + np.diag(self._ridges[self.places])).astype(np.float32)
+
+    def fit(self, targets: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+        """Weights on the centres, and a function that gives leave-one-out predictions."""
+        if len(self.places) == len(targets):
+            weights = self.inverse @ targets.astype(np.float32)
+            misses = weights / self.inverse.diagonal()[:, None]
+            return weights, partial(np.subtract, targets, misses)
+        normal = self._gram + 1e-3 * self._gram.diagonal().mean() * np.eye(len(self._gram))
+        pulls = np.zeros((len(normal), targets.shape[1]))
+        for run in chunks(len(targets)):
+            block, trust = self._block(run)
+            normal += block.T @ block
+            pulls += block.T @ (targets[run] * trust)
+        inverse = _inverse(normal)
+        weights = inverse @ pulls
+        return weights.astype(np.float32), partial(self._held_out, targets, inverse, weights)
+
+    def _block(self, run: slice) -> tuple[np.ndarray, np.ndarray]:
+        trust = self._ridges[run, None] ** -0.5
+        return self._kernel(self._items[run], self.centres) * trust, trust
+
+    def _held_out(
+        self, targets: np.ndarray, inverse: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        held_out = np.empty(targets.shape)
+        for run in chunks(len(targets)):
+            block, trust = self._block(run)
+            leverage = np.einsum("ij,ij->i", block @ inverse, block)[:, None]
+            held_out[run] = targets[run] - (targets[run] - block @ weights / trust) / (1 - leverage)
+        return held_out
 
 
 def class_sizes(labels: Labels) -> np.ndarray:
@@ -52,29 +89,16 @@ def class_sizes(labels: Labels) -> np.ndarray:
     return np.where(members, counts, len(members)).min(axis=1) / counts[counts > 0].mean()
 
 
-def choose_centres(labels: Labels) -> np.ndarray:
-    """Places of the labelled rows that carry weights: all, or a bounded class-balanced sample."""
-    if len(labels.rows) <= MAX_CENTRES:
-        return np.arange(len(labels.rows))
-    waits = np.random.default_rng(0).exponential(class_sizes(labels))
-    return np.sort(np.argsort(waits)[:MAX_CENTRES])
+def _expand(kernel: Kernel, centres: Any, weights: np.ndarray, items: Any) -> np.ndarray:
+    return kernel(items, centres) @ weights
 
 
-def solve_ridge(
-    gram: np.ndarray, centres: np.ndarray, targets: np.ndarray, ridges: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weights on the centres, and leave-one-out scores, given a (rows, centres) Gram matrix."""
-    if len(centres) == len(gram):
-        inverse = np.linalg.inv(gram + np.diag(ridges))
-        weights = inverse @ targets
-        return weights.astype(np.float32), targets - weights / np.diag(inverse)[:, None]
-    # Nystrom features turn the problem into linear ridge regression, whose cost is linear in rows.
-    jitter = 1e-4 * gram[centres].diagonal().mean() * np.eye(len(centres))
-    whiten = np.linalg.inv(np.linalg.cholesky(gram[centres] + jitter)).T.astype(np.float32)
-    trust = (ridges**-0.5).astype(np.float32)[:, None]
-    features = gram.astype(np.float32, copy=False) @ whiten
-    features *= trust
-    inverse = np.linalg.inv(features.T @ features + np.eye(len(centres))).astype(np.float32)
-    slopes = inverse @ (features.T @ (targets * trust).astype(np.float32))
-    leverage = np.einsum("ij,ij->i", features @ inverse, features)[:, None]
-    return whiten @ slopes, targets - (targets - features @ slopes / trust) / (1 - leverage)
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    """Of a positive definite matrix, in a third of a general inverse's time."""
+    from scipy.linalg import lapack
+
+    factor, failed = lapack.dpotrf(matrix.T)
+    if failed:  # A user's kernel need not be positive definite.
+        return np.linalg.pinv(matrix, hermitian=True)
+    upper = lapack.dpotri(factor, overwrite_c=True)[0]
+    return upper + np.triu(upper, 1).T

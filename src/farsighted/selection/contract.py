@@ -12,7 +12,7 @@ from farsighted.models.interface import Classifier, margins
 from farsighted.models.labels import Labels
 from farsighted.models.pool import Pool
 
-_SCAN_ROWS = 4096
+_SCAN_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Request:
     available: np.ndarray  # A mask: not labelled, pending or excluded, and within the budget.
     pending: np.ndarray  # Rows being labelled elsewhere, which count as covered.
     rng: np.random.Generator
-    deadline: float | None  # On the clock of `time.perf_counter`.
+    search_seconds: float | None  # Counted from the end of training.
     train: Callable[[], Classifier]
 
     @property
@@ -45,15 +45,16 @@ class Request:
 
     def scan(self, function: Callable[[Any], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Available rows and ``function(items)``: all, or a random part if time runs out."""
-        if self.deadline is None:
+        if self.search_seconds is None:
             return self.candidates, self.pool.apply(function, self.candidates)
+        deadline = time.perf_counter() + self.search_seconds
         step = -(-len(self.candidates) // _SCAN_ROWS)
         rows, values = [], []
         for start in self.rng.permutation(step):
             began = time.perf_counter()
             rows.append(self.candidates[start::step])
             values.append(self.pool.apply(function, rows[-1]))
-            if 2 * time.perf_counter() - began > self.deadline:
+            if 2 * time.perf_counter() - began > deadline:
                 break
         return np.concatenate(rows), np.concatenate(values)
 
@@ -61,7 +62,7 @@ class Request:
         """`scan` for the classifier's margins. Without one they tie, and rows come shuffled."""
         if self.classifier is None:
             return self.rng.permutation(self.candidates), np.zeros(len(self.candidates))
-        return self.scan(partial(_margins, self.classifier, self.labels.multilabel))
+        return self.scan(partial(_margins, self.classifier.scores, self.labels.multilabel))
 
 
 @dataclass(frozen=True)
@@ -96,5 +97,5 @@ def take_lowest(request: Request, rows: np.ndarray, keys: np.ndarray) -> Picks:
     return Picks(take_affordable(ranked, request.costs, request.budget))
 
 
-def _margins(classifier: Classifier, multilabel: bool, items: Any) -> np.ndarray:
-    return margins(classifier.scores(items), multilabel)
+def _margins(scores: Callable, multilabel: bool, items: Any) -> np.ndarray:
+    return margins(scores(items), multilabel)

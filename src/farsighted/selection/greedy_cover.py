@@ -23,19 +23,21 @@ def greedy_cover(
     appeal: np.ndarray,
     costs: np.ndarray,
     budget: float,
+    most: int,
 ) -> list[int]:
     """Repeatedly pick the affordable candidate i with the greatest
 
     ``appeal[i] * sum_j weights[j] * max(0, likeness[i, j] - covered[j])``,
 
-    raising ``covered`` in place. Gains only shrink, so a stale gain is an upper bound, and only
+    up to ``most`` times, raising ``covered`` in place.
+    Gains only shrink, so a stale gain is an upper bound, and only
     the head of the queue needs working out again.
     """
     queue = [(-appeal[i] * _gain(likeness[i], weights, covered), i) for i in range(len(costs))]
     heapq.heapify(queue)
     picks = []
     spent = 0.0
-    while queue:
+    while queue and len(picks) < most:
         i = heapq.heappop(queue)[1]
         if spent + costs[i] > budget:
             continue

@@ -29,7 +29,7 @@ class Herding:
         likeness = np.ascontiguousarray(pool.kernel(items, items), dtype=np.float32)
         weights, appeal = np.ones_like(covered), np.ones(len(rows))
         picks = greedy_cover(
-            likeness, weights, covered, appeal, request.costs[rows], request.budget
+            likeness, weights, covered, appeal, request.costs[rows], request.budget, len(rows)
         )
         # A budget can outlast the sample.
         others = request.rng.permutation(np.setdiff1d(request.candidates, rows, assume_unique=True))
