@@ -30,7 +30,8 @@ class Candidates(NamedTuple):
 class CandidateSource(ABC):
     """An approximate method with one setting: how many candidates it offers."""
 
-    tunes_on_fit = False
+    # The values of k to tune for at once, when the index is built. Others wait until asked for.
+    tuned_on_fit: tuple[int, ...] = ()
 
     @abstractmethod
     def candidates(

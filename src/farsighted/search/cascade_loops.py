@@ -8,7 +8,6 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from farsighted.search.spaces.base import Term
 from farsighted.search.spaces.compiled import (
     CACHE_LINE,
     ROWS_AHEAD,
@@ -17,6 +16,7 @@ from farsighted.search.spaces.compiled import (
     read_row,
     sum_of,
 )
+from farsighted.search.spaces.sums import Term
 
 WORDS = CACHE_LINE // 2
 DIGITS = 4 * WORDS

@@ -54,7 +54,7 @@ def space_maker(
     if is_sparse(items):
         from farsighted.similarity.sparse import sparse_kernel
 
-        euclidean = metric != "cosine"
+        euclidean = not (isinstance(metric, str) and metric == "cosine")
         return partial(spaces.KernelSpace, kernel=sparse_kernel(metric), euclidean=euclidean)
     if components is not None:
         return partial(spaces.EuclideanSpace, components=components)

@@ -9,7 +9,7 @@ import numpy as np
 from farsighted.search.candidates import Candidates, CandidateSource
 from farsighted.search.finder import Arrays
 from farsighted.search.partitioning import learn_partitioning, sample_size
-from farsighted.search.spaces import Space
+from farsighted.search.spaces import KernelSpace, Space
 from farsighted.similarity.kernels import take
 
 # The share of the variance within partitions that the codes describe.
@@ -22,10 +22,10 @@ _TRAINING_ROWS = 8192
 class QuantisedCandidates(CandidateSource):
     """Projects on the leading principal axes, mixed so that every code has an equal share."""
 
-    tunes_on_fit = True
-
     def __init__(self, space: Space, seed: int, saved: Arrays | None) -> None:
         self._space = space
+        # Each call of a user's kernel is slow, so for one the rarer sizes can wait.
+        self.tuned_on_fit = (10,) if isinstance(space, KernelSpace) else (10, 32, 100)
         if saved is None:
             self._build(seed)
         else:

@@ -13,7 +13,7 @@ from farsighted.search.request import Request
 from farsighted.search.results import NO_ROW, Found, nothing_found
 from farsighted.search.scan import improve_by_scan, scan
 from farsighted.search.spaces import Space
-from farsighted.search.tuning import RECALLS, TUNED_TOGETHER, next_count, tune, tuned_k
+from farsighted.search.tuning import RECALLS, next_count, tune, tuned_k
 from farsighted.similarity.kernels import take
 
 # One tuning at a time keeps memory down, and spares a second thread from repeating it.
@@ -47,8 +47,8 @@ class Reranker(Finder):
         return max(8 * k, math.isqrt(len(self._space)) * 2)
 
     def make_ready(self) -> None:
-        if self._source.tunes_on_fit:
-            self._tuning_for(TUNED_TOGETHER[0])
+        if sizes := self._source.tuned_on_fit:
+            self.tuning |= tune(self._space, self._source, sizes, self._seed)
 
     def arrays(self) -> Arrays:
         return self._source.arrays()
@@ -97,7 +97,5 @@ class Reranker(Finder):
         if str(k) not in self.tuning:
             with _TUNING:
                 if str(k) not in self.tuning:
-                    together = self._source.tunes_on_fit and k in TUNED_TOGETHER
-                    sizes = TUNED_TOGETHER if together else (k,)
-                    self.tuning |= tune(self._space, self._source, sizes, self._seed)
+                    self.tuning |= tune(self._space, self._source, [k], self._seed)
         return self.tuning[str(k)]

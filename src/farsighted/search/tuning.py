@@ -20,7 +20,6 @@ from farsighted.search.spaces import HyperplaneSpace, Space
 from farsighted.similarity.kernels import take
 
 RECALLS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
-TUNED_TOGETHER = (10, 32, 100)
 
 _OWN_ROWS = 256
 _STRANGERS = 96
@@ -113,7 +112,7 @@ def _try_counts(
         # Judging by distance counts a row that ties with a true neighbour as one.
         recalls.append((found.distances <= (kth + 1e-9 * abs(kth))[:, None]).mean(axis=1))
         signs.append(sign)
-        if recalls[-1].mean() >= _SOLVED and len(recalls) >= _FINE_STEPS:
+        if recalls[-1].mean() >= _SOLVED:
             break
     return _Outcome(np.array(recalls), np.array(signs))
 

@@ -9,7 +9,7 @@ from farsighted.similarity.kernels import Items
 _NEGLIGIBLE = 1e-8
 
 
-def inverse_root(gram: np.ndarray, rank: int | None = None) -> np.ndarray:
+def _inverse_root(gram: np.ndarray, rank: int | None = None) -> np.ndarray:
     """``gram ** -1/2`` on its ``rank`` greatest eigenvalues, leaving out negligible ones."""
     values, vectors = np.linalg.eigh(gram)
     kept = np.flatnonzero(values > _NEGLIGIBLE * max(values[-1], 0))[::-1][:rank]
@@ -30,8 +30,11 @@ class KernelMap:
         gram = kernel(landmarks, landmarks)
         self.means = gram.mean(axis=0)
         centred = gram - self.means - self.means[:, None] + self.means.mean()
-        whitening = inverse_root(centred, rank)
+        whitening = _inverse_root(centred, rank)
         self.whitening = whitening - whitening.mean(axis=0)
 
     def __call__(self, items: Items) -> np.ndarray:
-        return (self.kernel(items, self.landmarks) - self.means) @ self.whitening
+        return self.centred_values(items) @ self.whitening
+
+    def centred_values(self, items: Items) -> np.ndarray:
+        return self.kernel(items, self.landmarks) - self.means

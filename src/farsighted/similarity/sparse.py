@@ -50,24 +50,27 @@ def products(A: Any, B: Any) -> np.ndarray:
 
 
 class SparseDot(Kernel):
-    """``x'y + (Px)' M (Py)``: the dot product, as changed by a metric learned on the points P."""
+    """``x'Ay``, where A is the identity or an `ITML` fitted on sparse rows."""
 
-    def __init__(self, points: Any = None, change: Any = None) -> None:
-        self.points = points
-        self.change = change
+    def __init__(self, metric: Any = None) -> None:
+        self.metric = metric
+        if metric is not None:
+            # With G = I + P'SP, x'G'Gy is x'y + (Px)' change (Py).
+            S = metric.coefficients_
+            self._change = S + S.T + S.T @ products(metric.points_, metric.points_) @ S
 
     def __call__(self, A: Any, B: Any) -> np.ndarray:
         gram = products(A, B)
-        if self.points is not None:
-            to_a, to_b = products(A, self.points), products(B, self.points)
-            gram += np.linalg.multi_dot([to_a, self.change, to_b.T])
+        if self.metric is not None:
+            to_a, to_b = products(A, self.metric.points_), products(B, self.metric.points_)
+            gram += np.linalg.multi_dot([to_a, self._change, to_b.T])
         return gram
 
     def diagonal(self, A: Any) -> np.ndarray:
         squares = A.multiply(A).sum(axis=1)
-        if self.points is not None:
-            to_a = products(A, self.points)
-            squares += np.einsum("ij,ij->i", to_a @ self.change, to_a)
+        if self.metric is not None:
+            to_a = products(A, self.metric.points_)
+            squares += np.einsum("ij,ij->i", to_a @ self._change, to_a)
         return squares
 
 
@@ -87,9 +90,9 @@ def sparse_kernel(metric: Any) -> Kernel:
     """The kernel that measures sparse rows by ``metric``."""
     if isinstance(metric, str) and metric in ("cosine", "euclidean"):
         return SparseCosine() if metric == "cosine" else SparseDot()
-    if not hasattr(metric, "kernel_"):
+    if not hasattr(metric, "points_"):
         raise InputError(
             "sparse rows need the metric cosine, euclidean, or an ITML fitted on sparse rows: "
             "for any other, use X.toarray()"
         )
-    return metric.kernel_
+    return SparseDot(metric)

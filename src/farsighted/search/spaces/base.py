@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,6 @@ from farsighted.search.results import NO_ROW
 Rows = slice | np.ndarray
 
 _CHUNK_VALUES = 1 << 21
-
-
-class Term(IntEnum):
-    """What a compiled loop adds up, feature by feature."""
-
-    PRODUCT = 0
-    CHI_SQUARED = 1
-    ABSOLUTE = 2
 
 
 class Space(ABC):
@@ -90,8 +81,5 @@ class Space(ABC):
     def _terms(self, items: Any) -> np.ndarray:
         return np.empty(0)
 
-    def _distances(self, queries: Any, candidates: np.ndarray, compiled: bool) -> np.ndarray:
-        distances = np.empty(candidates.shape)
-        for line, rows in enumerate(candidates):
-            distances[line] = self.all_distances(queries[line : line + 1], rows, np.float64)[0]
-        return distances
+    @abstractmethod
+    def _distances(self, queries: Any, candidates: np.ndarray, compiled: bool) -> np.ndarray: ...

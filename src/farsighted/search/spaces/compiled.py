@@ -8,13 +8,12 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from farsighted.search.spaces.base import Term
+from farsighted.search.spaces.sums import TINY, Term
 from farsighted.search.threads import in_parallel, shares, thread_count
 
 CACHE_LINE = 64
 ROWS_AHEAD = 4
 _VALUES_FOR_A_THREAD = 1 << 19
-_TINY = np.finfo(np.float32).tiny
 _HALF_TO_SINGLE = np.float32(2.0**112)
 _ANY_ORDER = {"reassoc", "contract"}
 
@@ -31,33 +30,32 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
-def sums_over_candidates(
+def over_candidates(
     term: Term, X: np.ndarray, queries: np.ndarray, candidates: np.ndarray
 ) -> np.ndarray:
     """The sum of ``term`` between each query and each row on its line of candidates."""
     sums = np.empty(candidates.shape)
-    data, queries = as_bytes(X), np.array(queries, dtype=np.float64, order="C")
-    candidates = np.ascontiguousarray(candidates, dtype=np.int64)
+    data, candidates = as_bytes(X), np.ascontiguousarray(candidates, dtype=np.int64)
     in_parallel(
         lambda part: _over_candidates(int(term), data, queries[part], candidates[part], sums[part]),
-        _query_shares(len(queries), candidates.size * X.shape[1]),
+        _thread_shares(len(queries), candidates.size * X.shape[1]),
     )
     return sums
 
 
-def sums_over_block(term: Term, block: np.ndarray, queries: np.ndarray) -> np.ndarray:
+def over_block(term: Term, block: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """The sum of ``term`` between every query and every row, in single precision."""
     sums = np.empty((len(block), len(queries)), dtype=np.float32)
     block = read_only(block.astype(np.float32, copy=False))
     queries = np.array(queries, dtype=np.float32, order="C")
     in_parallel(
         lambda part: _over_block(int(term), block[part], queries, sums[part]),
-        _query_shares(len(block), block.size * len(queries)),
+        _thread_shares(len(block), block.size * len(queries)),
     )
     return np.ascontiguousarray(sums.T)
 
 
-def _query_shares(lines: int, values: int) -> list[slice]:
+def _thread_shares(lines: int, values: int) -> list[slice]:
     return shares(lines, min(thread_count(), values // _VALUES_FOR_A_THREAD))
 
 
@@ -108,10 +106,13 @@ def sum_of(term: int, row: np.ndarray, query: np.ndarray) -> float:
     if term == Term.PRODUCT.value:
         for j in range(len(query)):
             total += row[j] * query[j]
+    elif term == Term.SQUARED.value:
+        for j in range(len(query)):
+            total += (row[j] - query[j]) * (row[j] - query[j])
     elif term == Term.CHI_SQUARED.value:
         for j in range(len(query)):
             gap = row[j] - query[j]
-            total += gap * gap / (row[j] + query[j] + _TINY)
+            total += gap * gap / (row[j] + query[j] + TINY)
     else:
         for j in range(len(query)):
             total += abs(row[j] - query[j])

@@ -48,6 +48,12 @@ class KernelSpace(Space):
     def scan_cost(self, n_queries: int) -> float:
         return self.row_cost()
 
+    def _distances(self, queries: Any, candidates: np.ndarray, compiled: bool) -> np.ndarray:
+        distances = self._terms(queries)[:, None] + self.terms[candidates]
+        for line, rows in enumerate(candidates):
+            distances[line] -= self.kernel(queries[line : line + 1], take(self.items, rows))[0]
+        return distances
+
     @cached_property
     def _map(self) -> KernelMap:
         # The legacy generator never changes, so a loaded index finds the same landmarks.

@@ -4,7 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from farsighted.search.spaces.base import Rows, Space, Term
+from farsighted.search.spaces.base import Rows, Space
+from farsighted.search.spaces.sums import Term, sums_over_candidates
 from farsighted.vectors import unit_rows
 
 _CENTRE_SAMPLE = 256
@@ -23,16 +24,7 @@ class ProductSpace(Space):
 
     def _distances(self, queries: np.ndarray, candidates: np.ndarray, compiled: bool) -> np.ndarray:
         vectors = self._vectors(queries)
-        if compiled:
-            from farsighted.search.spaces.compiled import sums_over_candidates
-
-            products = sums_over_candidates(Term.PRODUCT, self.items, vectors, candidates)
-        else:
-            products = np.empty(candidates.shape)
-            for line, rows in enumerate(candidates):
-                # Unlike BLAS, einsum gives equal rows equal products wherever they stand.
-                block = self.items[rows].astype(np.float64, copy=False)
-                products[line] = np.einsum("ij,j->i", block, vectors[line])
+        products = sums_over_candidates(Term.PRODUCT, self.items, vectors, candidates, compiled)
         return self._from_products(products, queries, vectors, candidates)
 
     @abstractmethod
@@ -82,7 +74,7 @@ class EuclideanSpace(ProductSpace):
         terms: np.ndarray | None = None,
         components: np.ndarray | None = None,
     ) -> None:
-        self._components = components
+        self.components = components
         # Measuring from a point among the rows keeps precision when they are far from the origin.
         self._centre = items[:: -(-len(items) // _CENTRE_SAMPLE)].mean(axis=0, dtype=np.float64)
         super().__init__(items, terms)
@@ -93,17 +85,22 @@ class EuclideanSpace(ProductSpace):
     def reported(self, distances: np.ndarray) -> np.ndarray:
         return np.sqrt(distances)
 
+    def _distances(self, queries: np.ndarray, candidates: np.ndarray, compiled: bool) -> np.ndarray:
+        if self.components is None:
+            return sums_over_candidates(Term.SQUARED, self.items, queries, candidates, compiled)
+        return super()._distances(queries, candidates, compiled)
+
     def _mapped(self, centred: np.ndarray) -> np.ndarray:
-        if self._components is None:
+        if self.components is None:
             return centred
-        return centred @ self._components.T.astype(centred.dtype, copy=False)
+        return centred @ self.components.T.astype(centred.dtype, copy=False)
 
     def _terms(self, items: np.ndarray) -> np.ndarray:
         return _squares(self._mapped(items - self._centre))
 
     def _vectors(self, queries: np.ndarray) -> np.ndarray:
         mapped = -2 * self._mapped(queries - self._centre)
-        return mapped if self._components is None else mapped @ self._components
+        return mapped if self.components is None else mapped @ self.components
 
     def _from_products(
         self, products: np.ndarray, queries: np.ndarray, vectors: np.ndarray, rows: Rows

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from farsighted.errors import InputError
+from farsighted.similarity.bregman import project_cyclically
+from farsighted.similarity.itml import ITML
+from farsighted.similarity.pairs import pairs_from_labels
+
+
+def one_projection_at_a_time(differences, similar, targets, slack, sweeps):
+    A, multipliers, targets = np.eye(differences.shape[1]), np.zeros(len(targets)), targets.copy()
+    for pair in list(range(len(targets))) * sweeps:
+        v, s = differences[pair], 1 if similar[pair] else -1
+        p = v @ A @ v
+        alpha = min(multipliers[pair], s * slack / (slack + 1) * (1 / p - 1 / targets[pair]))
+        multipliers[pair] -= alpha
+        targets[pair] = 1 / (1 / targets[pair] + s * alpha / slack)
+        A = A + s * alpha / (1 - s * alpha * p) * np.outer(A @ v, A @ v)
+    return A
+
+
+def noisy_classes(n_rows, seed=0):
+    """The class shows in three narrow features, among wide ones that mean nothing."""
+    random = np.random.default_rng(seed)
+    y = np.arange(n_rows) % 3
+    signal = np.eye(3)[y] + 0.2 * random.standard_normal((n_rows, 3))
+    return np.column_stack([signal, 2 * random.standard_normal((n_rows, 9))]), y
+
+
+def neighbour_precision(X, y):
+    distances = np.linalg.norm(X[:, None] - X, axis=2)
+    return (y[np.argsort(distances)[:, 1:6]] == y[:, None]).mean()
+
+
+def test_blocks_of_projections_equal_the_published_updates():
+    random = np.random.default_rng(0)
+    differences, similar = random.standard_normal((130, 6)), random.random(130) < 0.5
+    targets = np.where(similar, 2.0, 9.0)
+    metric = project_cyclically(differences, similar, targets, 0.7, 4, 0).metric
+    assert metric == pytest.approx(one_projection_at_a_time(differences, similar, targets, 0.7, 4))
+    assert np.linalg.eigvalsh(metric).min() > 0
+
+
+def test_an_active_projection_lands_on_its_slackened_target():
+    v = np.array([[3.0, 1.0]])
+    solution = project_cyclically(v, np.array([True]), np.array([1.0]), 1, 1, 0)
+    assert 1 < solution.targets[0] < 10
+    assert v[0] @ solution.metric @ v[0] == pytest.approx(solution.targets[0])
+
+
+def test_satisfied_and_identical_pairs_leave_the_metric_euclidean():
+    X = [[0, 0], [0, 0], [0.1, 0], [5, 5]]
+    metric = ITML(bounds=(1, 4)).fit_pairs(X, similar=[(0, 2)], dissimilar=[(0, 3), (0, 1)])
+    assert metric.components_ == pytest.approx(np.eye(2))
+
+
+def test_neighbours_of_unseen_rows_improve():
+    metric = ITML().fit(*noisy_classes(60))
+    X, y = noisy_classes(200, seed=1)
+    assert neighbour_precision(X, y) < 0.6
+    assert neighbour_precision(metric.transform(X), y) > 0.9
+
+
+def test_the_implicit_form_equals_the_explicit_one():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((30, 80)) * (random.random((30, 80)) < 0.2)
+    y = np.arange(20) % 2
+    implicit, explicit = ITML().fit(csr_array(X[:20]), y), ITML().fit(X[:20], y)
+    assert implicit.transform(csr_array(X)).toarray() == pytest.approx(
+        explicit.transform(X), abs=1e-7
+    )
+
+
+def test_pairs_are_distinct_and_balanced_even_when_classes_are_many():
+    labels = [f"class {row // 2}" for row in range(1000)]
+    pairs, similar = pairs_from_labels(labels, 1000, 200, 1000, np.random.RandomState(0))
+    assert len(np.unique(np.sort(pairs), axis=0)) == 200 == 2 * similar.sum()
+    assert (similar == (pairs[:, 0] // 2 == pairs[:, 1] // 2)).all()
+
+
+@pytest.mark.parametrize(
+    ("fit", "message"),
+    [
+        (lambda X: ITML().fit(X, ["a"] * 4), "only one class"),
+        (lambda X: ITML().fit(X, ["a", "b"]), "2 labels"),
+        (lambda X: ITML().fit_pairs(X), "nothing to learn"),
+        (lambda X: ITML().fit_pairs(X, [(0, 4)]), "row 4"),
+        (lambda X: ITML().fit_pairs(X, [0, 1, 2]), "pairs of row numbers"),
+        (lambda X: ITML(slack=0).fit(X, [0, 1, 0, 1]), "slack"),
+    ],
+)
+def test_bad_input_is_explained(fit, message):
+    with pytest.raises(InputError, match=message):
+        fit(np.eye(4))
