@@ -30,6 +30,8 @@ _ERROR_BAR = 2.6
 _SECONDS_FOR_A_THREAD = 0.001
 _ROWS_FOR_A_THREAD = 100_000
 _SCAN_OVER_CASCADE = 12
+# Against a clock, each step takes this share of the time left, until it would add little.
+_SAFE_SHARE, _WORTH_RESUMING = 0.8, 1.2
 
 
 class _Codes(NamedTuple):
@@ -40,7 +42,7 @@ class _Codes(NamedTuple):
     scales: np.ndarray
     rows: np.ndarray
     lines: np.ndarray
-    data: np.ndarray
+    matrix: tuple[np.ndarray, ...]
     unit: float
 
 
@@ -69,9 +71,11 @@ class Cascade(Finder):
         starts, pilots = saved["starts"], saved["pilots"]
         self._sizes = np.diff(starts)
         middles = np.minimum(starts[:-1] + self._sizes // 2, len(space) - 1)
-        self._typical_radii = saved["radii"][middles]
+        radii = saved["radii"][middles]
+        self._typical_sizes = radii * np.median(saved["scales"][middles] / radii)
         self._pilot_homes = np.searchsorted(starts, pilots, side="right") - 1
         self._pilot_scales, self._pilot_rows = saved["scales"][pilots], saved["rows"][pilots]
+        self._seconds_per_row = 1e-7  # A cautious guess, which each timed search corrects.
         self._unit = 1 / float(np.linalg.norm(saved["axes"][:, 0].astype(np.float64)))
 
     def search(
@@ -117,7 +121,9 @@ class Cascade(Finder):
         from farsighted.search.cascade_loops import visit
 
         query, errors = self._prepare(plane, allowed)
-        order = np.argsort(abs(query.gaps) / self._typical_radii)
+        # The partitions densest at the hyperplane come first, taking each as Gaussian.
+        spreads = self._typical_sizes * errors[0]
+        order = np.argsort(np.square(query.gaps / spreads) / 2 + np.log(spreads))
         cut, wanted = math.inf, request.candidates or len(self._space)
         if request.recall is not None:
             cut = self._tune(query, errors, request.k, 1 - request.recall)
@@ -127,13 +133,18 @@ class Cascade(Finder):
             partitions = order[share::threads].copy()
             best = Found(np.full(request.k, np.inf), np.full(request.k, NO_ROW))
             ends = np.cumsum(self._sizes[partitions])
-            last = min(int(ends.searchsorted(wanted / threads)) + 1, len(partitions))
-            done, step = 0, last if deadline == math.inf else 2
-            while done < len(partitions) and (step > 0 or best.rows[0] == NO_ROW):
-                began, stop = perf_counter(), min(done + max(step, 1), len(partitions))
+            done, rows, pace = 0, wanted / threads, self._seconds_per_row
+            while done < len(partitions):
+                began, read = perf_counter(), ends[done - 1] if done else 0
+                if request.seconds:
+                    rows = read + _SAFE_SHARE * (deadline - began) / pace
+                if rows <= read * _WORTH_RESUMING and best.rows[0] != NO_ROW:
+                    break
+                stop = max(done + 1, min(int(ends.searchsorted(rows)) + 1, len(partitions)))
                 visit(partitions[done:stop], cut, query, self._codes, best)
-                now = perf_counter()
-                step = int(min(last - stop, 0.7 * (stop - done) * (deadline - now) / (now - began)))
+                pace = (perf_counter() - began) / max(ends[stop - 1] - read, 1)
+                if request.seconds and not done:
+                    self._seconds_per_row = min(pace, 2 * self._seconds_per_row)
                 done = stop
             return nearest(best.distances[None], best.rows[None], request.k)
 
@@ -157,17 +168,21 @@ class Cascade(Finder):
         from farsighted.search.cascade_loops import read_all_lines
 
         scales, gaps = self._pilot_scales, query.gaps[self._pilot_homes]
-        parts = read_all_lines(self._arrays["pilot_lines"], scales, query.weights, query.affine)
-        signed = gaps + parts.sum(axis=0)
+        totals = np.empty((len(query.weights), len(scales)), dtype=np.int32)
+        read_all_lines(self._arrays["pilot_lines"], query.weights, totals)
+        parts = totals.astype(np.float32) * query.affine[:, :1] + query.affine[:, 1:]
+        signed = gaps + scales * parts.sum(axis=0)
         pool = np.arange(len(signed))
         if len(query.allowed):
             pool = pool[query.allowed[self._pilot_rows]]
         count = max(_NEAR_PILOTS, round(8 / miss), k * len(signed) // len(self._space))
-        near = pool[np.argsort(abs(signed[pool]))[:count]]
+        near = (
+            pool[np.argpartition(abs(signed[pool]), count)[:count]] if count < len(pool) else pool
+        )
 
         # Where the hyperplane runs through a void, its nearest rows have strayed further than any
         # pilot. So each pilot is moved on to the hyperplane, along every axis in proportion.
-        unread = parts[::-1, near].cumsum(axis=0)[-2::-1]
+        unread = parts[::-1, near].cumsum(axis=0)[-2::-1] * scales[near]
         unread -= (errors[1:-1, None] / errors[0]) ** 2 * signed[near]
         strays = (abs(unread) / errors[1:-1, None]).max(axis=0, initial=0) / scales[near]
         bar = NormalDist().inv_cdf(1 - miss * _DROPPED / 4)
@@ -178,10 +193,10 @@ class Cascade(Finder):
 
     @cached_property
     def _codes(self) -> _Codes:
-        from farsighted.search.spaces.compiled import as_bytes
+        from farsighted.search.spaces.compiled import any_floats
 
         starts, radii, scales, rows, lines = (self._arrays[name] for name in _Codes._fields[:5])
-        return _Codes(starts, radii, scales, rows, lines, as_bytes(self._space.items), self._unit)
+        return _Codes(starts, radii, scales, rows, lines, any_floats(self._space.items), self._unit)
 
 
 _DIGIT_MEANINGS = ("digit_axes", "digit_steps", "digit_variances", "lost_variances")

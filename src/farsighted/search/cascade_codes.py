@@ -3,7 +3,8 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from farsighted.search.cascade_loops import DIGITS, MIDDLE_DIGIT, WORDS, encode
+from farsighted.search.cascade_loops import encode
+from farsighted.search.digit_lines import DIGITS, GROUP, MIDDLE_DIGIT, WORDS
 from farsighted.search.finder import Arrays
 from farsighted.search.partitioning import learn_partitioning, sample_size
 from farsighted.search.spaces import Space
@@ -48,6 +49,7 @@ def build_codes(space: Space, seed: int) -> Arrays:
     for line in lines:  # One line at a time, so that the codes are never held twice.
         line[:] = line.take(order, axis=0)
     pilots = space.sample(int(np.clip(len(X) // 128, *_PILOT_ROWS)), random)
+    pilots = pilots[len(pilots) % GROUP :]
     pilot_lines = lines.take(pilots, axis=1)
     sizes = np.bincount(homes, minlength=len(partitioning.centroids))
     return {

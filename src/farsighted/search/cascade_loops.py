@@ -1,60 +1,33 @@
-"""The compiled loops of `Cascade`. A line is 128 four-bit digits: one cache line."""
+"""The compiled loops of `Cascade`. Unsigned indices spare Numba a test for negative ones."""
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
+from farsighted.search.digit_lines import (
+    DIGITS,
+    GREATEST_WEIGHT,
+    GROUP,
+    LINES_AHEAD,
+    MIDDLE_DIGIT,
+    WORDS,
+    weigh_group,
+)
 from farsighted.search.spaces.compiled import (
     CACHE_LINE,
     ROWS_AHEAD,
+    inner_loop,
+    loop,
     prefetch,
-    prefetch_row,
     read_row,
-    sum_of,
 )
-from farsighted.search.spaces.sums import Term
 
-WORDS = CACHE_LINE // 2
-DIGITS = 4 * WORDS
-MIDDLE_DIGIT = 7.5
-# Four products of a weight and a digit must fit in 16 bits.
-_GREATEST_WEIGHT = 32767 // (4 * 15)
-_LINES_AHEAD = 24
-_BATCH = 4096
+_FIRST_BATCH, _BATCH = 512, 8192
+_SPARE_PLACES = LINES_AHEAD + GROUP
 _STRIDE = 16
 
 
-@intrinsic
-def _weigh_line(typing_context: Any, line: Any, weights: Any) -> Any:
-    """The dot product of the digits at one address with the 16-bit weights at another.
-
-    Written in LLVM's portable vectors, which become whatever instructions the processor has.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, number = ir.VectorType(ir.IntType(16), WORDS), ir.IntType(32)
-        line, weights = (builder.inttoptr(address, vector.as_pointer()) for address in arguments)
-        words, total = builder.load(line, align=2, typ=vector), vector([0] * WORDS)
-        for place in range(4):
-            shifted = builder.lshr(words, vector([4 * place] * WORDS))
-            address = builder.gep(weights, [number(place)], source_etype=vector)
-            weight = builder.load(address, align=2, typ=vector)
-            digits = builder.and_(shifted, vector([15] * WORDS))
-            total = builder.add(total, builder.mul(digits, weight))
-        wide = ir.VectorType(number, WORDS)
-        add_up = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(number, [wide]), f"llvm.vector.reduce.add.v{WORDS}i32"
-        )
-        return builder.call(add_up, [builder.sext(total, wide)])
-
-    return types.int32(types.uintp, types.uintp), generate
-
-
-@njit(nogil=True, cache=True, fastmath={"contract", "nnan", "nsz", "reassoc"})
+@loop
 def encode(
     residuals: np.ndarray,
     spread: np.ndarray,
@@ -87,7 +60,7 @@ def encode(
                 lines[line, first + row, word] = packed
 
 
-@njit(nogil=True, cache=True)
+@loop
 def weigh_digits(
     normal: np.ndarray, axes: np.ndarray, steps: np.ndarray, variances: np.ndarray, lost: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -104,7 +77,7 @@ def weigh_digits(
         peak = 1e-30
         for j in range(DIGITS):
             peak = max(peak, abs(normal[axes[line, j]] * steps[line, j]))
-        unit, total = peak / _GREATEST_WEIGHT, 0
+        unit, total = peak / GREATEST_WEIGHT, 0
         for j in range(DIGITS):
             exact = normal[axes[line, j]] * steps[line, j]
             weights[line, j] = round(exact / unit)
@@ -119,113 +92,134 @@ def weigh_digits(
     return weights, affine, errors
 
 
-@njit(nogil=True, cache=True)
-def read_all_lines(
-    lines: np.ndarray, scales: np.ndarray, weights: np.ndarray, affine: np.ndarray
-) -> np.ndarray:
-    """What each line adds to each row's signed distance."""
-    parts = np.empty((len(lines), len(scales)), np.float32)
+@loop
+def read_all_lines(lines: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
+    """Fill ``totals``, of shape (lines, rows), where the rows are a multiple of `GROUP`."""
+    places = np.empty(_SPARE_PLACES, np.uint32)
+    for place in range(_SPARE_PLACES):
+        places[place] = place
     for line in range(len(lines)):
-        start, weight = lines[line].ctypes.data, weights[line].ctypes.data
-        unit, offset = affine[line, 0], affine[line, 1]
-        for row in range(len(scales)):
-            total = np.float32(_weigh_line(np.uintp(start + row * CACHE_LINE), weight))
-            parts[line, row] = scales[row] * (total * unit + offset)
-    return parts
+        for row in range(0, lines.shape[1], GROUP):
+            first = line * lines.shape[1] + row
+            weigh_group(
+                np.uintp(lines.ctypes.data + first * CACHE_LINE),
+                places.ctypes.data,
+                np.uintp(weights.ctypes.data + line * weights.strides[0]),
+                np.uintp(totals.ctypes.data + 4 * first),
+            )
 
 
-@njit(nogil=True, cache=True)
+@loop
 def visit(partitions: np.ndarray, cut: float, query: Any, codes: Any, best: Any) -> None:
     """Improve the max-heap ``best`` from the rows that lie within ``cut`` radii of the hyperplane.
 
-    Rows are gathered in batches, which grow as the k-th best distance settles.
+    Rows are taken in batches, which start small while the k-th best distance is unknown.
     """
     gaps, starts, radii, scales = query.gaps, codes.starts, codes.radii, codes.scales
-    places = np.empty(_BATCH + _LINES_AHEAD, np.uint32)
+    places = np.empty(_BATCH + _SPARE_PLACES, np.uint32)
     sums, sizes = np.empty(_BATCH, np.float32), np.empty(_BATCH, np.float32)
-    count, batch = 0, _BATCH if best.distances[0] < np.inf else _BATCH // 8
-    for partition in partitions:
-        gap, start = gaps[partition], starts[partition]
-        least_radius = (abs(gap) - best.distances[0] / codes.unit) / cut
-        stop = start
-        while stop < starts[partition + 1] and not radii[stop] < least_radius:
-            stop = min(stop + _STRIDE, starts[partition + 1])
-        while start < stop:
+    rows, estimates, errors = (
+        np.empty(2 * _BATCH, np.int64),
+        np.empty(2 * _BATCH),
+        np.empty(2 * _BATCH),
+    )
+    # A second heap, of the tops of error bars, bounds the k-th best before any row is measured.
+    assured, unused = np.empty(len(best.rows)), np.empty(len(best.rows), np.int64)
+    for j in range(len(assured)):
+        assured[j] = best.distances[j]
+    batch = _BATCH if best.distances[0] < np.inf else _FIRST_BATCH
+    opened, start, stop, n_finalists, gap = 0, 0, 0, 0, np.float32(0)
+    while opened < len(partitions) or start < stop:
+        count, bound = 0, np.float32(assured[0] / codes.unit)
+        while count < batch and (opened < len(partitions) or start < stop):
+            if start == stop:
+                partition = partitions[opened]
+                upcoming = 4 * starts[partitions[min(opened + 2, len(partitions) - 1)]]
+                prefetch(np.uintp(radii.ctypes.data + upcoming))
+                prefetch(np.uintp(scales.ctypes.data + upcoming))
+                opened, gap = opened + 1, gaps[partition]
+                start = stop = starts[partition]
+                while stop < starts[partition + 1] and abs(gap) - bound <= cut * radii[stop]:
+                    stop = min(stop + _STRIDE, starts[partition + 1])
             taken = min(stop - start, batch - count)
             for j in range(taken):
                 slot, place = np.uintp(count + j), np.uintp(start + j)
                 places[slot], sums[slot], sizes[slot] = place, gap, scales[place]
             start, count = start + taken, count + taken
-            if count == batch:
-                _settle(places, sums, sizes, count, query, codes, best)
-                count, batch = 0, min(2 * batch, _BATCH)
-    _settle(places, sums, sizes, count, query, codes, best)
+        for j in range(_sift(places, sums, sizes, count, bound, query, codes.lines)):
+            row = rows[n_finalists] = np.intp(codes.rows[places[j]])
+            if len(query.allowed) == 0 or query.allowed[row]:
+                estimate = estimates[n_finalists] = abs(sums[j]) * codes.unit
+                error = errors[n_finalists] = sizes[j] * query.margins[-1] * codes.unit
+                _offer(assured, unused, estimate + error, row)
+                n_finalists += 1
+        if n_finalists > _BATCH or (opened == len(partitions) and start == stop):
+            finalists = rows, estimates, errors
+            _measure(finalists, n_finalists, assured[0], query.plane, codes.matrix, best)
+            n_finalists = 0
+        batch = min(4 * batch, _BATCH)
 
 
-@njit(nogil=True, cache=True)
-def _settle(
+@inner_loop
+def _sift(
     places: np.ndarray,
     sums: np.ndarray,
     sizes: np.ndarray,
     count: int,
+    bound: float,
     query: Any,
-    codes: Any,
-    best: Any,
-) -> None:
-    """Read one line after another, dropping rows that can no longer come near enough."""
-    bound = np.float32(best.distances[0] / codes.unit)
-    for line in range(len(codes.lines)):
-        start, weight = codes.lines[line].ctypes.data, query.weights[line].ctypes.data
+    lines: np.ndarray,
+) -> int:
+    """Read one line after another, keeping only the rows that may yet come within ``bound``."""
+    totals = np.empty(GROUP, np.int32)
+    for line in range(len(lines)):
+        start = np.uintp(lines.ctypes.data + line * lines.shape[1] * CACHE_LINE)
+        weights = np.uintp(query.weights.ctypes.data + line * 2 * DIGITS)
         unit, offset, margin = query.affine[line, 0], query.affine[line, 1], query.margins[line]
+        for j in range(_SPARE_PLACES):
+            places[count + j] = 0  # The last group reads past the end.
+        for j in range(LINES_AHEAD):
+            prefetch(start + np.uintp(places[j] * CACHE_LINE))
         kept = np.uintp(0)
-        for j in range(count):
-            prefetch(np.uintp(start + np.uintp(places[np.uintp(j + _LINES_AHEAD)]) * CACHE_LINE))
-            place, size = places[np.uintp(j)], sizes[np.uintp(j)]
-            total = np.float32(_weigh_line(np.uintp(start + np.uintp(place) * CACHE_LINE), weight))
-            estimate = sums[np.uintp(j)] + size * (total * unit + offset)
-            places[kept], sums[kept], sizes[kept] = place, estimate, size
-            kept += np.uintp(abs(estimate) - margin * size <= bound)
+        for first in range(0, count, GROUP):
+            weigh_group(
+                start, np.uintp(places.ctypes.data + 4 * first), weights, totals.ctypes.data
+            )
+            for j in range(min(GROUP, count - first)):
+                slot = np.uintp(first + j)
+                place, size = places[slot], sizes[slot]
+                estimate = sums[slot] + size * (np.float32(totals[np.uintp(j)]) * unit + offset)
+                places[kept], sums[kept], sizes[kept] = place, estimate, size
+                kept += np.uintp(abs(estimate) - margin * size <= bound)
         count = np.intp(kept)
-
-    kept_rows = 0
-    for j in range(count):
-        row = codes.rows[places[j]]
-        if len(query.allowed) == 0 or query.allowed[row]:
-            places[kept_rows], sums[kept_rows] = row, abs(sums[j])
-            sizes[kept_rows] = sizes[j] * query.margins[-1]
-            kept_rows += 1
-    _measure(places[:kept_rows], sums, sizes, query.plane, codes.data, codes.unit, best)
+    return count
 
 
-@njit(nogil=True, cache=True)
+@inner_loop
 def _measure(
-    rows: np.ndarray,
-    estimates: np.ndarray,
-    errors: np.ndarray,
-    plane: np.ndarray,
-    data: np.ndarray,
-    unit: float,
-    best: Any,
+    finalists: Any, count: int, assured: float, plane: np.ndarray, matrix: Any, best: Any
 ) -> None:
-    """Measure exactly those rows whose error bars reach the k-th best."""
-    distances, best_rows = best
-    hoped, unused = distances.copy(), best_rows.copy()
-    for j in range(len(rows)):
-        _offer(hoped, unused, (estimates[j] + errors[j]) * unit, 0)
-    count = 0
-    for j in range(len(rows)):
-        if (estimates[j] - errors[j]) * unit <= hoped[0]:
-            rows[count] = rows[j]
-            count += 1
-    normal, values = plane[:-1], np.empty(len(plane) - 1)
-    for j in range(count):
-        prefetch_row(data, np.intp(rows[min(j + ROWS_AHEAD, count - 1)]))
-        read_row(data, np.intp(rows[j]), values)
-        distance = abs(sum_of(Term.PRODUCT.value, values, normal) + plane[-1])
-        _offer(distances, best_rows, distance, np.intp(rows[j]))
+    """Measure exactly the finalists whose error bars reach the k-th best.
+
+    The likeliest go first, since they tighten the bound that the others must meet.
+    """
+    rows, estimates, errors = finalists
+    chosen, values = np.empty(count, np.int64), np.empty(len(plane) - 1)
+    for stage in range(2):
+        n_chosen, bound = 0, min(assured, best.distances[0])
+        for j in range(count):
+            likely = estimates[j] + errors[j] / 2 <= assured
+            chosen[n_chosen] = rows[j]
+            n_chosen += (likely == (stage == 0)) & (estimates[j] - errors[j] <= bound)
+        for j in range(n_chosen):
+            read_row(matrix, chosen[j], chosen[min(j + ROWS_AHEAD, n_chosen - 1)], values)
+            signed = 0.0
+            for feature in range(len(values)):
+                signed += values[feature] * plane[feature]
+            _offer(best.distances, best.rows, abs(signed + plane[-1]), chosen[j])
 
 
-@njit(nogil=True, cache=True)
+@inner_loop
 def _offer(distances: np.ndarray, rows: np.ndarray, distance: float, row: int) -> None:
     """Replace the greatest entry of a max-heap, if ``distance`` is less."""
     if distance >= distances[0]:

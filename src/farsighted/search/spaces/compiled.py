@@ -15,12 +15,20 @@ CACHE_LINE = 64
 ROWS_AHEAD = 4
 _VALUES_FOR_A_THREAD = 1 << 19
 _HALF_TO_SINGLE = np.float32(2.0**112)
-_ANY_ORDER = {"reassoc", "contract"}
+
+# Sums may be taken in any order, which lets them use vector instructions.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+loop = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+inner_loop = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 
-def as_bytes(X: np.ndarray) -> np.ndarray:
-    """One type for every matrix of floats, so that each loop is compiled only once."""
-    return read_only(np.asarray(X).view(np.uint8))
+def any_floats(X: np.ndarray) -> tuple[np.ndarray, ...]:
+    """One type for every matrix of floats, so that each loop is compiled only once.
+
+    It is the matrix as 16-bit words, as singles and as doubles; those that it is not are empty.
+    """
+    typed = (X if X.dtype == kind else np.empty((0, 0), kind) for kind in (np.float32, np.float64))
+    return tuple(map(read_only, (X.view(np.uint16), *typed)))
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -35,9 +43,11 @@ def over_candidates(
 ) -> np.ndarray:
     """The sum of ``term`` between each query and each row on its line of candidates."""
     sums = np.empty(candidates.shape)
-    data, candidates = as_bytes(X), np.ascontiguousarray(candidates, dtype=np.int64)
+    matrix, candidates = any_floats(X), np.ascontiguousarray(candidates, dtype=np.int64)
     in_parallel(
-        lambda part: _over_candidates(int(term), data, queries[part], candidates[part], sums[part]),
+        lambda part: _over_candidates(
+            int(term), matrix, queries[part], candidates[part], sums[part]
+        ),
         _thread_shares(len(queries), candidates.size * X.shape[1]),
     )
     return sums
@@ -59,48 +69,45 @@ def _thread_shares(lines: int, values: int) -> list[slice]:
     return shares(lines, min(thread_count(), values // _VALUES_FOR_A_THREAD))
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    """Ask for a cache line. It is only a hint, so any address is safe."""
+    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    hint = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
+    for_reading, into_second_level, is_data = number(0), number(2), number(1)
+    builder.call(
+        function, [builder.bitcast(address, pointer), for_reading, into_second_level, is_data]
+    )
+
+
 @intrinsic
 def prefetch(typing_context: Any, address: Any) -> Any:
-    """Ask for the cache line at ``address``. It is only a hint, so any address is safe."""
-
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        hint = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
-        for_reading, keep_close, is_data = number(0), number(3), number(1)
-        target = builder.inttoptr(arguments[0], pointer)
-        builder.call(function, [target, for_reading, keep_close, is_data])
+        emit_prefetch(builder, builder.inttoptr(arguments[0], ir.IntType(8).as_pointer()))
 
     return types.void(types.uintp), generate
 
 
-@njit(nogil=True, cache=True)
-def prefetch_row(data: np.ndarray, row: int) -> None:
-    start = data.ctypes.data + row * data.shape[1]
-    for offset in range(0, data.shape[1], CACHE_LINE):
+@inner_loop
+def read_row(matrix: Any, row: int, upcoming: int, values: np.ndarray) -> None:
+    """Fill ``values``, of float64, from a row of `any_floats`, and prefetch another."""
+    halves, singles, doubles = matrix
+    start = halves.ctypes.data + upcoming * 2 * halves.shape[1]
+    for offset in range(0, 2 * halves.shape[1], CACHE_LINE):
         prefetch(np.uintp(start + offset))
-
-
-@njit(nogil=True, cache=True)
-def read_row(data: np.ndarray, row: int, values: np.ndarray) -> None:
-    """Fill ``values``, of float64, from a row of `as_bytes`."""
-    size = data.shape[1] // len(values)
-    if size == 4:
-        singles = data[row].view(np.float32)
+    if len(singles):
         for j in range(len(values)):
-            values[j] = singles[j]
-    elif size == 8:
-        doubles = data[row].view(np.float64)
+            values[j] = singles[row, j]
+    elif len(doubles):
         for j in range(len(values)):
-            values[j] = doubles[j]
+            values[j] = doubles[row, j]
     else:  # Numba has no half floats: move the bits into a single's places, then fix the exponent.
-        halves = data[row].view(np.uint16)
         for j in range(len(values)):
-            bits = np.uint32((halves[j] & 0x8000) << 16 | (halves[j] & 0x7FFF) << 13)
+            bits = np.uint32((halves[row, j] & 0x8000) << 16 | (halves[row, j] & 0x7FFF) << 13)
             values[j] = bits.view(np.float32) * _HALF_TO_SINGLE
 
 
-@njit(nogil=True, cache=True, fastmath=_ANY_ORDER, error_model="numpy")
+@inner_loop
 def sum_of(term: int, row: np.ndarray, query: np.ndarray) -> float:
     total = query.dtype.type(0)
     if term == Term.PRODUCT.value:
@@ -119,21 +126,23 @@ def sum_of(term: int, row: np.ndarray, query: np.ndarray) -> float:
     return total
 
 
-@njit(nogil=True, cache=True)
+@loop
 def _over_candidates(
-    term: int, data: np.ndarray, queries: np.ndarray, candidates: np.ndarray, sums: np.ndarray
+    term: int, matrix: Any, queries: np.ndarray, candidates: np.ndarray, sums: np.ndarray
 ) -> None:
     values = np.empty(queries.shape[1])
     count = candidates.shape[1]
     for line in range(len(queries)):
         query = queries[line]
         for place in range(count):
-            prefetch_row(data, candidates[line, min(place + ROWS_AHEAD, count - 1)])
-            read_row(data, candidates[line, place], values)
+            ahead = min(line * count + place + ROWS_AHEAD, candidates.size - 1)
+            read_row(
+                matrix, candidates[line, place], candidates[ahead // count, ahead % count], values
+            )
             sums[line, place] = sum_of(term, values, query)
 
 
-@njit(nogil=True, cache=True)
+@loop
 def _over_block(term: int, block: np.ndarray, queries: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(block)):
         for line in range(len(queries)):
