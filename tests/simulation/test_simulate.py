@@ -9,7 +9,7 @@ from farsighted import ActiveLearner
 from farsighted.cluster import ThisMachine
 from farsighted.errors import InputError
 from farsighted.selection import BBAL
-from farsighted.simulation import Curve, Dataset, simulate, write_report
+from farsighted.simulation import Curve, Dataset, experiment, simulate, write_report
 from farsighted.simulation.scores import Scorer
 
 rng = np.random.default_rng(0)
@@ -49,6 +49,12 @@ def test_an_exhausted_pool_reaches_the_full_score():
     curve = results.curve("random")
     assert curve.spent[-1] == pytest.approx(COSTS[DATA.pool].sum())
     assert curve.scores[-1] == pytest.approx(results.full_score)
+
+
+def test_growing_rounds_end_at_enough_labels(monkeypatch):
+    monkeypatch.setattr(experiment, "_ENOUGH_LABELS", 40)
+    labelled = run(Dataset(X, y), rounds=30).runs["random"][0].labelled
+    assert labelled.tolist() == [5, 10, 15, 20, 25, 30, 36, 43]
 
 
 def test_a_budget_below_every_item_buys_one_a_round():

@@ -19,12 +19,15 @@ _MAX_FULL_LABELS = 10_000
 # Without a budget, rounds start small and grow, which suits easy and hard data alike.
 _FIRST_ROUND_ITEMS = 5
 _GROWTH = 0.2
+# They end at this many labels too: where some items are very cheap, a budget buys thousands.
+_ENOUGH_LABELS = 3000
 
 
 class _Protocol(NamedTuple):
     data: Dataset
     scorer: Scorer
     budgets: list[float]
+    enough_labels: int
     start_per_class: int
 
 
@@ -56,7 +59,7 @@ def simulate(
         What each round may spend, or the cheapest item left if that is more. By default, five
         items of mean cost or a fifth of all earlier budgets, whichever is more.
     rounds : int, default=30
-        A run ends sooner if it exhausts the pool.
+        A run ends sooner if it exhausts the pool or, without a budget, has 3,000 labels.
     seeds : int or sequence of int, default=3
     metric : {"accuracy", "balanced-accuracy", "ap", "auroc"}, optional
         By default accuracy, or AP with sets of labels or with ``positive``.
@@ -85,7 +88,8 @@ def simulate(
         raise InputError(f"jobs must be at least 1, not {jobs}")
     metric = metric or ("ap" if data.multilabel or positive is not None else "accuracy")
     budgets = [budget] * rounds if budget else _growing_budgets(data, rounds)
-    protocol = _Protocol(data, Scorer(data, metric, positive), budgets, start_per_class)
+    enough = len(data.pool) if budget else min(len(data.pool), _ENOUGH_LABELS)
+    protocol = _Protocol(data, Scorer(data, metric, positive), budgets, enough, start_per_class)
     for arguments in contenders.values():  # A mistake shows now, not after the runs before it.
         _learner(data, data.pool, arguments, seed=0)
 
@@ -154,7 +158,7 @@ def _run(protocol: _Protocol, arguments: dict[str, Any], seed: int) -> Run:
     if protocol.start_per_class:
         teach(_starting_rows(data, protocol.start_per_class, seed))
     for budget in protocol.budgets:
-        if not unlabelled.any():
+        if np.count_nonzero(~unlabelled) >= protocol.enough_labels:
             break
         rows = learner.select(budget=max(budget, costs[unlabelled].min())).indices
         spent += costs[rows].sum()
