@@ -26,7 +26,7 @@ from farsighted.vectors import unit_rows
 _RESAMPLING = Image.Resampling.BICUBIC
 # Items in one thread's job.
 _JOB_ITEMS_ON_CPU: dict[Kind, int] = {"image": 2, "video": 1, "text": 128}
-_JOB_ITEMS_ON_GPU: dict[Kind, int] = {"image": 32, "video": 4, "text": 512}
+_JOB_ITEMS_ON_GPU: dict[Kind, int] = {"image": 64, "video": 4, "text": 1024}
 
 
 class _Decoded(NamedTuple):

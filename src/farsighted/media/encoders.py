@@ -1,9 +1,8 @@
 """Running Transformers models on pixels and on text. Only embedding processes import this."""
 
 import json
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -38,12 +37,17 @@ class _Encoder:
         self._has_pooler = not report["missing_keys"]
         if any("pooler" not in key for key in report["missing_keys"]):
             raise ValueError("some of its weights are missing")
-        self._turn = nullcontext() if device == "cpu" else threading.Lock()
+        # Every thread that touches a GPU pays to set it up, so one thread does it for all.
+        self._gpu_thread = None if device == "cpu" else ThreadPoolExecutor(1)
+        torch.backends.cuda.enable_cudnn_sdp(False)  # It plans afresh for each shape of batch.
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        with self._turn, torch.inference_mode():
-            yield
+    def _run(self, forward: Callable[..., Any], *arrays: np.ndarray) -> np.ndarray:
+        def run() -> np.ndarray:
+            with torch.inference_mode():
+                inputs = (torch.from_numpy(array).to(self._device) for array in arrays)
+                return forward(*inputs).float().cpu().numpy()
+
+        return self._gpu_thread.submit(run).result() if self._gpu_thread else run()
 
 
 class ImageEncoder(_Encoder):
@@ -69,16 +73,11 @@ class ImageEncoder(_Encoder):
         # Small batches stay in a CPU's cache.
         step = 2 if self._device == "cpu" else len(pixels)
         batches = (pixels[first : first + step] for first in range(0, len(pixels), step))
-        return np.concatenate([self._encode(batch) for batch in batches])
+        return np.concatenate([self._run(self._forward, batch) for batch in batches])
 
-    def _encode(self, pixels: np.ndarray) -> np.ndarray:
-        with self._running():
-            batch = torch.from_numpy(pixels).to(self._device).permute(0, 3, 1, 2)
-            batch = ((batch - self._mean) / self._spread).to(self._dtype)
-            output = getattr(self._model, "get_image_features", self._model)(pixel_values=batch)
-            return self._pool(output).float().cpu().numpy()
-
-    def _pool(self, output: Any) -> Any:
+    def _forward(self, pixels: Any) -> Any:
+        batch = ((pixels.permute(0, 3, 1, 2) - self._mean) / self._spread).to(self._dtype)
+        output = getattr(self._model, "get_image_features", self._model)(pixel_values=batch)
         if torch.is_tensor(output):
             return output
         if self._has_pooler and getattr(output, "pooler_output", None) is not None:
@@ -103,7 +102,7 @@ class TextEncoder(_Encoder):
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self._max_tokens)
         self._pooling = _settings(folder / "1_Pooling" / "config.json")
-        self._batch_tokens = 1024 if device == "cpu" else 32768
+        self._batch_tokens = 1024 if device == "cpu" else 65536
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """Embed texts in batches of like length, so that little of the work is padding."""
@@ -123,16 +122,15 @@ class TextEncoder(_Encoder):
         is_token = np.arange(lengths.max()) < lengths[:, None]
         padded = np.full(is_token.shape, self._padding, dtype=np.int64)
         padded[is_token] = np.concatenate(tokens)
-        with self._running():
-            ids, mask = (torch.from_numpy(array).to(self._device) for array in (padded, is_token))
-            states = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-            if self._pooling.get("pooling_mode_cls_token"):
-                pooled = states[:, 0]
-            elif self._pooling.get("pooling_mode_lasttoken"):
-                pooled = states[torch.arange(len(states)), mask.sum(1) - 1]
-            else:
-                pooled = (states.float() * mask[..., None]).sum(1)
-            return pooled.float().cpu().numpy()
+        return self._run(self._forward, padded, is_token)
+
+    def _forward(self, ids: Any, mask: Any) -> Any:
+        states = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+        if self._pooling.get("pooling_mode_cls_token"):
+            return states[:, 0]
+        if self._pooling.get("pooling_mode_lasttoken"):
+            return states[torch.arange(len(states)), mask.sum(1) - 1]
+        return (states.float() * mask[..., None]).sum(1)
 
 
 def _settings(file: Path) -> dict[str, Any]:
