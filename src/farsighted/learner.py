@@ -52,7 +52,7 @@ class ActiveLearner:
     strategy : str or Strategy
         One of ``farsighted.selection.STRATEGY_NAMES``, or a strategy object.
     model : str or scikit-learn classifier, optional
-        "graph", "ridge" or "svm". By default, the one that the strategy prefers.
+        One of ``farsighted.models.MODEL_NAMES``. By default, the one that the strategy prefers.
     kernel : str or callable, optional
         A kernel's name, or a function from two lists of items to their Gram matrix.
     multilabel : bool

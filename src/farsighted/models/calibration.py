@@ -7,27 +7,66 @@ import numpy as np
 
 from farsighted.models.labels import Labels
 
+_MOST_SCORES = 200_000
+# Priors, as the spread of the log of a softmax's sharpness, and of a logistic curve's terms.
+_SHARPNESS_SPREAD = 0.2
+_SLOPE, _SLOPE_SPREAD, _SHIFT_SPREAD = 3.0, 1.0, 1.0
+
 
 @dataclass(frozen=True)
 class Calibration:
-    sharpness: float
-    multilabel: bool
+    """A softmax of the scores or, where there is a ``shift``, a logistic curve for each class."""
+
+    sharpness: float | np.ndarray
+    shift: np.ndarray | None
 
     @classmethod
     def fit(cls, held_out: np.ndarray, labels: Labels) -> Self:
-        def loss(sharpness: float) -> float:
-            chances = cls(sharpness, labels.multilabel)(held_out)
-            return float(((chances - labels.members) ** 2).sum())
-
-        return cls(min(np.geomspace(0.5, 30, 20), key=loss), labels.multilabel)
+        """Fit to the labelled rows' held-out scores."""
+        if labels.multilabel:
+            return cls(*_fit_logistic(held_out.astype(float), labels.members))
+        step = max(1, held_out.size // _MOST_SCORES)
+        return cls(_fit_softmax(held_out[::step], labels.members[::step]), None)
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        if self.multilabel:
-            return 0.5 + 0.5 * np.tanh(self.sharpness * scores)
-        odds = np.exp(self.sharpness * (scores - scores.max(axis=1, keepdims=True)), dtype=float)
-        return odds / odds.sum(axis=1, keepdims=True)
+        sharpened = self.sharpness * scores.astype(float)
+        return softmax(sharpened) if self.shift is None else _logistic(sharpened + self.shift)
 
 
 def softmax(values: np.ndarray) -> np.ndarray:
     odds = np.exp(np.maximum(values - values.max(axis=1, keepdims=True), -30))
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _logistic(values: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(values / 2)
+
+
+def _fit_softmax(scores: np.ndarray, members: np.ndarray) -> float:
+    """The likeliest sharpness. Its prior suits scores that run from -1 to 1."""
+    usual = 0.9 + 1.35 * np.log(members.shape[1])
+    usual /= max(1.0, float(np.median(np.ptp(scores, axis=1))) / 3)  # Logits run wider.
+
+    def loss(stretch: float) -> float:
+        chances = softmax(np.float32(usual * np.exp(stretch)) * scores)[members]
+        return (stretch / _SHARPNESS_SPREAD) ** 2 / 2 - np.log(chances + 1e-3).sum()
+
+    coarse = min(np.linspace(-2.4, 2.4, 13), key=loss)
+    return float(usual * np.exp(min(coarse + np.linspace(-0.2, 0.2, 9), key=loss)))
+
+
+def _fit_logistic(scores: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Platt scaling of all classes at once, by Newton's method with bounded steps."""
+    slope, shift = np.full(scores.shape[1], _SLOPE), np.zeros(scores.shape[1])
+    for _ in range(12):
+        chances = _logistic(slope * scores + shift)
+        errors, bends = members - chances, chances * (1 - chances)
+        pull_slope = (errors * scores).sum(axis=0) + (_SLOPE - slope) / _SLOPE_SPREAD**2
+        pull_shift = errors.sum(axis=0) - shift / _SHIFT_SPREAD**2
+        a = (bends * scores**2).sum(axis=0) + _SLOPE_SPREAD**-2
+        b, c = (bends * scores).sum(axis=0), bends.sum(axis=0) + _SHIFT_SPREAD**-2
+        step = np.array([c * pull_slope - b * pull_shift, a * pull_shift - b * pull_slope])
+        step /= a * c - b * b
+        step /= np.abs(step).max(axis=0).clip(1)
+        slope, shift = np.maximum(slope + step[0], 0.1), shift + step[1]
+    return slope, shift

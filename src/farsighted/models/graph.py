@@ -1,7 +1,7 @@
 """The default classifier: kernel ridge that also learns from the unlabelled pool."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,20 +9,23 @@ import numpy as np
 
 from farsighted.models.atlas import RAW, SMOOTH, Atlas, blended, build_atlas
 from farsighted.models.calibration import softmax
+from farsighted.models.folds import cross_validated_scores
 from farsighted.models.labels import Labels
 from farsighted.models.pool import Pool
-from farsighted.models.ridge import Ridge
+from farsighted.models.ridge import Ridge, class_sizes
 from farsighted.models.space import Kernel, likeness
 
 _RIDGE = 0.35
 # The smooth vectors' share of the kernel, which has halved by so many labels.
-_SMOOTH_SHARE, _SMOOTH_FADE = 0.65, 4000
+_SMOOTH_SHARE, _SMOOTH_FADE = 0.55, 4000
 # The prototypes' weight beside the labels, which has halved by so many labels a class.
-_PROTOTYPE_WEIGHT, _PROTOTYPE_FADE = 1.1, 50
+_PROTOTYPE_WEIGHT, _PROTOTYPE_FADE = 1.4, 40
+_LOPSIDED = 0.04
+_MOST_REFITTED = 1200
 _GUESSES = 2
 _GUESS_SHARPNESS = 10
 # How far classes are evened out: by the spread of their scores, and by their number of labels.
-_EVEN_SPREAD, _EVEN_LABELS = 0.7, 0.15
+_EVEN_SPREAD, _EVEN_LABELS = 0.5, 0.13
 
 
 @dataclass(frozen=True)
@@ -63,38 +66,53 @@ class GraphRidge:
     """
 
     def train(self, pool: Pool, labels: Labels) -> GraphClassifier:
-        atlas, count = pool.keep(build_atlas), len(labels.rows)
+        atlas = pool.keep(build_atlas)
+        fit = partial(_fit, atlas, pool.keep(_blended_anchors))
         points = atlas.place_rows(pool, labels.rows)
-        sharpness = atlas.sharpness(count)
-        kernel = partial(_kernel, _SMOOTH_SHARE / (1 + count / _SMOOTH_FADE), sharpness)
-        ridge = Ridge(kernel, points, labels, np.full(count, _RIDGE))
-        reach = kernel(atlas.anchors, ridge.centres)
-        anchors, labelled = pool.keep(_blended_anchors), blended(points)
-        targets = labels.members.astype(np.float32)
+        classifier = fit(points, labels)
+        if labels.multilabel or len(points) > _MOST_REFITTED:
+            return classifier
 
-        slopes = np.zeros((anchors.shape[1], len(labels.classes)), dtype=np.float32)
-        if not labels.multilabel:
-            weight = _PROTOTYPE_WEIGHT / (1 + count / len(labels.classes) / _PROTOTYPE_FADE)
-            known = labelled[ridge.places], targets[ridge.places]
-            slopes = _prototypes(atlas, anchors, *known, reach, ridge.inverse, weight / sharpness)
-        weights, held_out_rest = ridge.fit(targets - labelled @ slopes)
-        at_anchors = reach @ weights + anchors @ slopes
+        # Among few labels each one moves a prototype, so leaving it out takes a whole refit.
+        def score(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            fewer = replace(labels, rows=labels.rows[train], members=labels.members[train])
+            return fit(points[train], fewer).scores.at(points[test])
 
-        def held_out() -> np.ndarray:
-            return held_out_rest() + labelled @ slopes
+        refitted = partial(cross_validated_scores, labels.members, score)
+        return replace(classifier, held_out_scores=refitted)
 
-        if labels.multilabel:
-            scale, shift = _between_sides(held_out(), labels.members)
-        else:
-            counts = targets.sum(axis=0)
-            scale = 2 * _evening(at_anchors) * (counts / counts.mean()) ** -_EVEN_LABELS
-            shift = np.full_like(scale, -1)
-        return GraphClassifier(
-            GraphScores(atlas, kernel, ridge.centres, weights * scale, slopes * scale, shift),
-            lambda: held_out() * scale + shift,
-            points,
-            at_anchors * scale + shift,
-        )
+
+def _fit(atlas: Atlas, anchors: np.ndarray, points: np.ndarray, labels: Labels) -> GraphClassifier:
+    count, kernel = len(points), graph_kernel(atlas, len(points))
+    ridge = Ridge(kernel, points, np.full(count, _RIDGE), class_sizes(labels))
+    reach = kernel(atlas.anchors, ridge.centres)
+    labelled, targets = blended(points), labels.members.astype(np.float32)
+
+    slopes = np.zeros((anchors.shape[1], len(labels.classes)), dtype=np.float32)
+    if not labels.multilabel:
+        weight = _prototype_weight(atlas, points, len(labels.classes))
+        known = labelled[ridge.places], targets[ridge.places]
+        slopes = _prototypes(atlas, anchors, *known, reach, ridge.inverse, weight)
+    weights, held_out_rest = ridge.fit(targets - labelled @ slopes)
+    at_anchors = reach @ weights + anchors @ slopes
+
+    if labels.multilabel:
+        scale, shift = _between_sides(held_out_rest(), labels.members)
+    else:
+        counts = targets.sum(axis=0).clip(1)
+        scale = 2 * _evening(at_anchors) * (counts / counts.mean()) ** -_EVEN_LABELS
+        shift = np.full_like(scale, -1)
+    return GraphClassifier(
+        GraphScores(atlas, kernel, ridge.centres, weights * scale, slopes * scale, shift),
+        lambda: (held_out_rest() + labelled @ slopes) * scale + shift,
+        points,
+        at_anchors * scale + shift,
+    )
+
+
+def graph_kernel(atlas: Atlas, count: int) -> Kernel:
+    """The kernel between points that suits so many labels."""
+    return partial(_kernel, _SMOOTH_SHARE / (1 + count / _SMOOTH_FADE), atlas.sharpness(count))
 
 
 def _kernel(smooth_share: float, sharpness: float, A: np.ndarray, B: np.ndarray) -> np.ndarray:
@@ -105,6 +123,15 @@ def _kernel(smooth_share: float, sharpness: float, A: np.ndarray, B: np.ndarray)
 
 def _blended_anchors(pool: Pool) -> np.ndarray:
     return blended(pool.keep(build_atlas).anchors)
+
+
+def _prototype_weight(atlas: Atlas, points: np.ndarray, n_classes: int) -> float:
+    weight = _PROTOTYPE_WEIGHT / (1 + len(points) / n_classes / _PROTOTYPE_FADE)
+    # Labels from one corner of the pool, as after a hunt for one class, cannot name the rest.
+    offset = points[RAW].mean(axis=0) - atlas.anchors[RAW][::8].mean(axis=0)
+    weight /= 1 + (max(0, offset @ offset - 1 / len(points)) / _LOPSIDED) ** 2
+    # In few dimensions, a line is a poor first guess.
+    return weight / atlas.sharpness(len(points))
 
 
 def _prototypes(
@@ -132,7 +159,7 @@ def _prototypes(
 
 def _evening(scores: np.ndarray) -> np.ndarray:
     """Ridge shrinks the scores of a class with few labels. These factors partly undo that."""
-    spreads = (scores.std(axis=0) + 1e-6) ** _EVEN_SPREAD
+    spreads = (scores.std(axis=0) + 1e-3) ** _EVEN_SPREAD
     return spreads.mean() / spreads
 
 

@@ -7,17 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farsighted.errors import InputError
+from farsighted.models.atlas import build_atlas, find_cells
+from farsighted.models.graph import graph_kernel
 from farsighted.models.pool import Pool
+from farsighted.models.ridge import Ridge
 
 # People speed up and slow down, so a timing's weight halves after this many more.
 _HALF_LIFE = 100
-_MOST_TIMINGS = 2000
+_MOST_TIMINGS = 1000
 # A timing is a break when it is both this long and this many times the usual; it is ignored.
 _BREAK_SECONDS, _BREAK_RATIO = 60.0, 10.0
 _SLOWEST_RATIO = 6.0
 # After this many timings the data and the starting estimate count equally.
 _EVEN_TRUST = 3
 _FEWEST_FOR_FEATURES = 30
+_RIDGE = 2.0
 
 
 class Timing(NamedTuple):
@@ -89,7 +93,23 @@ class Pace:
             # Beyond the lengths that were timed, the starting estimates keep their proportions.
             within = self._starting.clip(*np.exp([lengths.min(), lengths.max()]), dtype=np.float32)
             shape = shape * (within / np.float32(np.exp(lengths.mean()))) ** np.float32(slope)
-        return shape
+        effects = _feature_effects(self._pool, rows, surprises - slope * spread)
+        return shape if effects is None else shape * effects
+
+
+def _feature_effects(pool: Pool, rows: np.ndarray, surprises: np.ndarray) -> np.ndarray | None:
+    """A factor for every row, from its anchor; None unless features foretell held-out timings."""
+    if len(rows) < _FEWEST_FOR_FEATURES or surprises.std() < 0.01:
+        return None
+    atlas = pool.keep(build_atlas)
+    kernel, points = graph_kernel(atlas, len(rows)), atlas.place_rows(pool, rows)
+    weights, held_out = Ridge(kernel, points, np.full(len(rows), _RIDGE)).fit(surprises[:, None])
+    foretold = held_out()[:, 0]
+    agreement = foretold @ surprises
+    if agreement <= 2 * np.linalg.norm(foretold) * surprises.std():  # Two standard errors.
+        return None
+    effects = kernel(atlas.anchors, points) @ weights[:, 0]
+    return np.exp(effects * min(1.2, agreement / (foretold @ foretold)))[pool.keep(find_cells)]
 
 
 def _within_people(values: np.ndarray, people: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ class Predictor:
     def verdicts(self, items: Any) -> np.ndarray:
         """Records of each item's ``choice`` (a class number, or packed bits) and ``confidence``."""
         chances = self.probabilities(items)
-        if self.calibration.multilabel:
+        if self.calibration.shift is not None:
             choice = np.packbits(chances > 0.5, axis=1)
             confidence = np.maximum(chances, 1 - chances).prod(axis=1)
         else:

@@ -22,7 +22,8 @@ class KernelRidge:
         self.ridge = ridge
 
     def train(self, pool: Pool, labels: Labels) -> "RidgeClassifier":
-        ridge = Ridge(pool.kernel, pool.take(labels.rows), labels, self.ridge * class_sizes(labels))
+        sizes = class_sizes(labels)
+        ridge = Ridge(pool.kernel, pool.take(labels.rows), self.ridge * sizes, sizes)
         weights, held_out = ridge.fit(np.where(labels.members, 1.0, -1.0))
         return RidgeClassifier(partial(_expand, pool.kernel, ridge.centres, weights), held_out)
 
@@ -36,12 +37,13 @@ class RidgeClassifier:
 class Ridge:
     """A regression whose weights sit on ``centres``: every labelled item, or a bounded sample.
 
-    With a sample, every label still counts, and time grows in step with their number.
+    With a sample, every label still counts, and time grows in step with their number. The
+    `class_sizes` make the sample even over classes.
     """
 
-    def __init__(self, kernel: Kernel, items: Any, labels: Labels, ridges: np.ndarray) -> None:
+    def __init__(self, kernel: Kernel, items: Any, ridges: np.ndarray, sizes: Any = 1) -> None:
         self._kernel, self._items, self._ridges = kernel, items, ridges
-        waits = np.random.default_rng(0).exponential(class_sizes(labels))
+        waits = np.random.default_rng(0).exponential(sizes, len(ridges))
         self.places = np.sort(np.argsort(waits)[:MAX_CENTRES])
         self.centres = take(items, self.places)
         self._gram = kernel(self.centres, self.centres)
@@ -49,7 +51,7 @@ class Ridge:
     @cached_property
     def inverse(self) -> np.ndarray:
         """Turns targets at the centres into weights, as if there were no other labels."""
-        return _inverse(self._gram + np.diag(self._ridges[self.places])).astype(np.float32)
+        return np.linalg.inv(self._gram + np.diag(self._ridges[self.places])).astype(np.float32)
 
     def fit(self, targets: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
         """Weights on the centres, and a function that gives leave-one-out predictions."""
@@ -63,7 +65,7 @@ class Ridge:
             block, trust = self._block(run)
             normal += block.T @ block
             pulls += block.T @ (targets[run] * trust)
-        inverse = _inverse(normal)
+        inverse = np.linalg.inv(normal)
         weights = inverse @ pulls
         return weights.astype(np.float32), partial(self._held_out, targets, inverse, weights)
 
@@ -91,14 +93,3 @@ def class_sizes(labels: Labels) -> np.ndarray:
 
 def _expand(kernel: Kernel, centres: Any, weights: np.ndarray, items: Any) -> np.ndarray:
     return kernel(items, centres) @ weights
-
-
-def _inverse(matrix: np.ndarray) -> np.ndarray:
-    """Of a positive definite matrix, in a third of a general inverse's time."""
-    from scipy.linalg import lapack
-
-    factor, failed = lapack.dpotrf(matrix.T)
-    if failed:  # A user's kernel need not be positive definite.
-        return np.linalg.pinv(matrix, hermitian=True)
-    upper = lapack.dpotri(factor, overwrite_c=True)[0]
-    return upper + np.triu(upper, 1).T

@@ -11,6 +11,7 @@ from farsighted.vectors import unit_rows
 
 Kernel = Callable[[Any, Any], np.ndarray]
 
+_BLOCK = 512
 _NARROWEST_EMBEDDING = 41
 # A wider matrix is a table too if its variance lies in fewer columns than this.
 _FEWEST_BUSY_COLUMNS = 4
@@ -73,3 +74,11 @@ def likeness(A: np.ndarray, B: np.ndarray, sharpness: float, height: float = 1) 
     values = A @ (B * np.float32(sharpness)).T
     values += np.float32(np.log(height) - sharpness)
     return np.exp(values, out=values)
+
+
+def closest(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Each unit vector's greatest dot product with any of the others; -1 if there are none."""
+    best = np.full(len(vectors), -1, dtype=np.float32)
+    for start in range(0, len(others), _BLOCK):
+        np.maximum(best, (others[start : start + _BLOCK] @ vectors.T).max(axis=0), out=best)
+    return best.clip(max=1)

@@ -1,30 +1,30 @@
 """The default strategy: cover what is in doubt, per unit of cost."""
 
+import math
 import time
 
 import numpy as np
 
+from farsighted.errors import InputError
 from farsighted.models.atlas import ANCHORS, SMOOTH, build_atlas, find_cells
 from farsighted.models.graph import GraphClassifier
-from farsighted.models.interface import margins
-from farsighted.models.pool import chunks
-from farsighted.models.space import likeness
+from farsighted.models.space import closest, likeness
 from farsighted.selection.contract import Picks, Request, take_affordable
+from farsighted.selection.doubt import Doubt
 from farsighted.selection.greedy_cover import greedy_cover
-from farsighted.selection.shortlist import PROBES, draw, probe
+from farsighted.selection.shortlist import draw, probe
 from farsighted.vectors import unit_rows
 
-_SHARPNESS = 3
+_SHARPNESS = 3.5
 _AXES = 128
-# A predicted class's members each weigh its size to the minus this power, so small ones count.
-_EVEN_CLASSES = 0.3
-# Prices are discounted by the local price to this power, or dear classes would be starved.
+# Each price is set against the prices around it to this power, or dear classes would starve.
 _EVEN_PRICES = 0.5
-# The weight of a candidate's own doubt beside an anchor's, where it is not an anchor itself.
-_OWN_WEIGHT = 0.5
-_PI, _AD = 0.5, 1.0
-_PICKS_A_PASS = 0.3
+# What covering a candidate is worth beside covering an anchor, where the two differ.
+_CANDIDATE_WEIGHT = 0.5
+_PROBES_A_CANDIDATE = 50
+_PICKS_A_CANDIDATE = 0.3
 _MOST_PASSES = 12
+_FEWEST_CANDIDATES = 32
 
 
 class Farsighted:
@@ -32,129 +32,109 @@ class Farsighted:
 
     Parameters
     ----------
-    shortlist : int or None
-        How many candidates to score at a time. None scores the whole pool, which takes time and
-        memory in step with its size.
+    shortlist : int, default=1200
+        How many candidates to score at a time. Memory grows by 30 kB for each.
     """
 
     model = "graph"
 
-    def __init__(self, shortlist: int | None = 1200) -> None:
+    def __init__(self, shortlist: int = 1200) -> None:
+        if shortlist < 1:
+            raise InputError(f"shortlist must be at least 1, not {shortlist}")
         self.shortlist = shortlist
 
     def select(self, request: Request) -> Picks:
-        return Picks(_Round(request, self.shortlist or len(request.pool)).spend())
+        return Picks(_Round(request).spend(self.shortlist))
 
 
 class _Round:
     """One batch. The anchors stand for the pool: each has a weight, and is more or less covered."""
 
-    def __init__(self, request: Request, shortlist: int) -> None:
-        pool, classifier = request.pool, request.classifier
-        self.request, self.shortlist = request, shortlist
-        self.atlas = atlas = pool.keep(build_atlas)
-        self.cells, anchor_rows = pool.keep(find_cells), pool.sample(ANCHORS)
-        self.began = time.perf_counter()
+    def __init__(self, request: Request) -> None:
+        pool = request.pool
+        self.request, self.classifier = request, request.classifier
+        self.atlas, self.cells = pool.keep(build_atlas), pool.keep(find_cells)
+        self.deadline = time.perf_counter() + (request.search_seconds or math.inf)
 
-        if isinstance(classifier, GraphClassifier):
-            labelled, scores = classifier.points, classifier.anchor_scores
+        anchor_rows = pool.sample(ANCHORS)
+        if isinstance(self.classifier, GraphClassifier):
+            labelled, scores = self.classifier.points, self.classifier.anchor_scores
         else:
-            labelled = atlas.place_rows(pool, request.labels.rows)
-            scores = None if classifier is None else pool.apply(classifier.scores, anchor_rows)
-        self.known = _short(np.concatenate([labelled, atlas.place_rows(pool, request.pending)]))
-        self.sharpness = _SHARPNESS * atlas.sharpness(len(self.known) + 10)
-        self.anchors = _short(atlas.anchors)
+            labelled = self.atlas.place_rows(pool, request.labels.rows)
+            scores = self._scores(anchor_rows, self.atlas.anchors)
+        pending = self.atlas.place_rows(pool, request.pending)
+        self.known = np.concatenate([_short(labelled), _short(pending)])
+        self.sharpness = _SHARPNESS * self.atlas.sharpness(len(self.known) + 10)
+        self.anchors = _short(self.atlas.anchors)
         self.covered = self._coverage(self.anchors)
-        self.discounts = np.exp(_EVEN_PRICES * atlas.local_mean(np.log(request.costs[anchor_rows])))
-        self.doubt = _Doubt(scores, request.labels.multilabel)
-        self.weights = self.doubt.weigh(scores, self.covered)[1]
+        self.doubt = Doubt(scores, request.labels.multilabel)
+        self.weights = self.doubt(scores, self.covered)[1]
+        prices = self.atlas.local_mean(np.log(request.costs[anchor_rows]))
+        self.allowances = np.exp(_EVEN_PRICES * prices)
 
-    def spend(self) -> np.ndarray:
-        request, left, picks = self.request, self.request.budget, []
-        rows = probe(request, max(PROBES, self.shortlist))
+    def spend(self, shortlist: int) -> np.ndarray:
+        """Pick in passes over fresh shortlists. Whatever they leave is drawn by chance."""
+        request, costs, left = self.request, self.request.costs, self.request.budget
+        size = self._size_in_time(shortlist)
+        rows, picks = probe(request, size * _PROBES_A_CANDIDATE), []
         for _ in range(_MOST_PASSES):
-            picks.append(
-                self._pass(rows[draw(request.rng, self._chances(rows), self.shortlist)], left)
-            )
-            left -= request.costs[picks[-1]].sum()
+            began = time.perf_counter()
+            picks.append(self._pick(self._draw(rows, size), left, _PICKS_A_CANDIDATE * size))
+            left -= costs[picks[-1]].sum()
             rows = np.delete(rows, np.searchsorted(rows, picks[-1]))
-            rows = rows[request.costs[rows] <= left]
-            if not rows.size:
+            rows = rows[costs[rows] <= left]
+            if not rows.size or 2 * time.perf_counter() - began > self.deadline:
                 break
-        else:
-            picks.append(rows[draw(request.rng, self._chances(rows), len(rows))])
-        return take_affordable(np.concatenate(picks), request.costs, request.budget)
+        if costs[rows].sum() + costs[picks[0]].max() < left:  # The budget outlasts the probes too.
+            rows = np.setdiff1d(request.candidates, np.concatenate(picks), assume_unique=True)
+        picks.append(self._draw(rows, len(rows)))
+        return take_affordable(np.concatenate(picks), costs, request.budget)
 
-    def _chances(self, rows: np.ndarray) -> np.ndarray:
-        promise = self.weights * (1.02 - self.covered) * self.discounts
-        return promise[self.cells[rows]] / self.request.costs[rows]
+    def _size_in_time(self, shortlist: int) -> int:
+        if self.request.search_seconds is None:
+            return shortlist
+        began = time.perf_counter()
+        self._survey(probe(self.request, _FEWEST_CANDIDATES)[:_FEWEST_CANDIDATES])
+        now = time.perf_counter()
+        # Choosing takes about as long again as the survey.
+        affordable = _FEWEST_CANDIDATES * (self.deadline - now) / (1.5 * (now - began) + 1e-6)
+        return int(min(shortlist, max(_FEWEST_CANDIDATES, affordable)))
 
-    def _pass(self, rows: np.ndarray, budget: float) -> np.ndarray:
-        pool, classifier, costs = (
-            self.request.pool,
-            self.request.classifier,
-            self.request.costs[rows],
-        )
-        points = self.atlas.place_rows(pool, rows)
-        if isinstance(classifier, GraphClassifier):
-            scores = (
-                classifier.anchor_scores[rows]
-                if len(pool) <= ANCHORS
-                else classifier.scores.at(points)
-            )
-        else:
-            scores = None if classifier is None else pool.apply(classifier.scores, rows)
-        vectors = _short(points)
-        covered = self._coverage(vectors)
-        appeal, weights = self.doubt.weigh(scores, covered)
-        appeal = appeal * self.discounts[self.cells[rows]] / costs
-        own = slice(0 if len(pool) <= ANCHORS else ANCHORS)
+    def _draw(self, rows: np.ndarray, size: int) -> np.ndarray:
+        """Favour cheap rows near anchors that are in doubt and not yet covered."""
+        promise = self.weights * (1.02 - self.covered) * self.allowances
+        chances = promise[self.cells[rows]] / self.request.costs[rows]
+        return rows[draw(self.request.rng, chances, size)]
+
+    def _pick(self, rows: np.ndarray, budget: float, most: float) -> np.ndarray:
+        vectors, scores = self._survey(rows)
+        covered, costs = self._coverage(vectors), self.request.costs[rows]
+        appeal, weights = self.doubt(scores, covered)
+        appeal *= self.allowances[self.cells[rows]] / costs
+        # In a small pool, every candidate is an anchor already.
+        own = slice(ANCHORS if len(self.request.pool) > ANCHORS else 0)
+        targets = np.concatenate([self.anchors, vectors[own]])
+        weights = np.append(self.weights, _CANDIDATE_WEIGHT * weights[own])
         covered = np.append(self.covered, covered[own])
-        chosen = greedy_cover(
-            likeness(vectors, np.concatenate([self.anchors, vectors[own]]), self.sharpness),
-            np.append(self.weights, _OWN_WEIGHT * weights[own]),
-            covered,
-            appeal,
-            costs,
-            budget,
-            int(_PICKS_A_PASS * self.shortlist) + 1,
-        )
+        alike = likeness(vectors, targets, self.sharpness)
+        chosen = greedy_cover(alike, weights, covered, appeal, costs, budget, math.ceil(most))
         self.covered = covered[: len(self.anchors)]
         self.known = np.concatenate([self.known, vectors[chosen]])
         return rows[chosen]
 
+    def _survey(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        points = self.atlas.place_rows(self.request.pool, rows)
+        return _short(points), self._scores(rows, points)
+
+    def _scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray | None:
+        if isinstance(self.classifier, GraphClassifier):
+            return self.classifier.scores.at(points)
+        return self.classifier and self.request.pool.apply(self.classifier.scores, rows)
+
     def _coverage(self, vectors: np.ndarray) -> np.ndarray:
-        closest = np.full(len(vectors), -np.inf, dtype=np.float32)
-        for run in chunks(len(self.known)):
-            np.maximum(closest, (self.known[run] @ vectors.T).max(axis=0), out=closest)
-        return np.exp(self.sharpness * (closest.clip(max=1) - 1))
-
-
-class _Doubt:
-    """Turns scores into weights, on scales set by the anchors' scores."""
-
-    def __init__(self, anchor_scores: np.ndarray | None, multilabel: bool) -> None:
-        self.multilabel = multilabel
-        if anchor_scores is not None:
-            self.scale = max(float(np.median(margins(anchor_scores, multilabel))), 1e-6)
-            self.sizes = (
-                np.bincount(anchor_scores.argmax(axis=1), minlength=anchor_scores.shape[1]) + 5
-            )
-            shares = self.sizes / self.sizes.sum()
-            self.power = _PI + _AD * (
-                1 + (shares * np.log(shares)).sum() / np.log(max(2, len(shares)))
-            )
-
-    def weigh(
-        self, scores: np.ndarray | None, covered: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        if scores is None:
-            doubt = 1.001 - covered
-            return np.sqrt(doubt, dtype=float), doubt
-        doubt = np.exp(-np.minimum(margins(scores, self.multilabel) / self.scale, 20), dtype=float)
-        weights = doubt * self.sizes[scores.argmax(axis=1)] ** -_EVEN_CLASSES
-        return doubt**self.power, weights.astype(np.float32)
+        return np.exp(self.sharpness * (closest(vectors, self.known) - 1))
 
 
 def _short(points: np.ndarray) -> np.ndarray:
+    """The leading axes are enough to say what covers what."""
     return unit_rows(points[SMOOTH][:, :_AXES])

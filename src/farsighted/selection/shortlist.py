@@ -4,8 +4,6 @@ import numpy as np
 
 from farsighted.selection.contract import Request
 
-PROBES = 100_000
-
 
 def probe(request: Request, size: int) -> np.ndarray:
     """About ``size`` random available rows, or all if there are no more, ascending."""
@@ -24,5 +22,5 @@ def probe(request: Request, size: int) -> np.ndarray:
 def draw(rng: np.random.Generator, chances: np.ndarray, size: int) -> np.ndarray:
     """Places of at most ``size`` items, drawn in turn with probability in step with ``chances``."""
     waits = rng.standard_exponential(len(chances)) / (chances + 1e-300)
-    first = np.argpartition(waits, min(size, len(waits)) - 1)[:size]
+    first = np.argpartition(waits, size)[:size] if size < len(waits) else np.arange(len(waits))
     return first[np.argsort(waits[first])]

@@ -1,0 +1,70 @@
+"""Pools that outnumber the anchors: the saved set-up, shards, and very large batches."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from farsighted import ActiveLearner
+from farsighted.cluster import ThisMachine
+from farsighted.models import atlas
+
+rng = np.random.default_rng(0)
+y = rng.integers(5, size=6000)
+X = (rng.normal(size=(5, 48))[y] + rng.normal(size=(6000, 48))).astype(np.float32)
+
+
+def picks(items=X, **options):
+    learner = ActiveLearner(items, **{"random_state": 0} | options).teach(range(20), y[:20])
+    return learner.select(20).indices.tolist()
+
+
+def test_the_set_up_is_reused_until_it_is_stale_or_damaged(tmp_path, monkeypatch):
+    surveys, survey = [], atlas._survey
+    monkeypatch.setattr(atlas, "_survey", lambda pool: surveys.append(1) or survey(pool))
+    assert picks(cache=tmp_path) == picks(cache=tmp_path)
+    assert len(surveys) == 1
+    for file in tmp_path.rglob("*.npy"):
+        file.write_bytes(file.read_bytes()[:-3])
+    assert picks(cache=tmp_path) == picks()
+    changed = X.copy()
+    changed[-1, -1] += 1
+    picks(changed, cache=tmp_path)
+    assert len(surveys) == 4
+
+
+def test_shards_agree_with_one_process():
+    class ThreeShards(ThisMachine):
+        def split(self, n_rows):
+            return [slice(0, 1000), slice(1000, 1001), slice(1001, n_rows)]
+
+    one, three = (
+        ActiveLearner(X, random_state=0, cluster=cluster).teach(range(20), y[:20])
+        for cluster in (None, ThreeShards())
+    )
+    for options in [{}, {"find": 3}]:
+        assert set(one.select(20, **options).indices) == set(three.select(20, **options).indices)
+    np.testing.assert_array_equal(one.predict_rows()[0], three.predict_rows()[0])
+
+
+@pytest.mark.parametrize("options", [{}, {"find": 0}, {"search_seconds": 1e-4}], ids=str)
+def test_a_budget_larger_than_any_shortlist_is_spent(options):
+    learner = ActiveLearner(X, random_state=0).teach(range(20), y[:20])
+    assert len(set(learner.select(5500, **options).indices)) == 5500
+
+
+def test_the_last_few_rows_are_found():
+    learner = ActiveLearner(X, random_state=0)
+    assert sorted(learner.select(9, exclude=range(5997)).indices) == [5997, 5998, 5999]
+
+
+def test_the_default_path_imports_nothing_slow():
+    code = """
+import sys, numpy as np, farsighted
+learner = farsighted.ActiveLearner(np.random.default_rng(0).normal(size=(99, 60)))
+learner.teach(range(9), [0, 1, 2] * 3).select(5)
+learner.predict_rows()
+print(sorted({"sklearn", "scipy.stats", "matplotlib", "faiss"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
