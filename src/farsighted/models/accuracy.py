@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -82,9 +83,9 @@ def estimate_accuracy(audits: Sequence[Audit], labelled: int) -> Accuracy | None
         return None
     found: Counter[Hashable] = Counter()
     present: Counter[Hashable] = Counter()
-    for place in np.flatnonzero(fresh):
-        present.update(set(audits[place].truth))
-        found.update(set(audits[place].truth) & set(audits[place].predicted))
+    for audit in compress(audits, fresh):
+        present.update(set(audit.truth))
+        found.update(set(audit.truth) & set(audit.predicted))
     gain, pays = _outlook(right, sizes, labelled)
     overall = _share(right[fresh])
     # Even fresh audits scored a slightly worse model, so today's may lie a little higher.

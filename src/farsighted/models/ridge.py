@@ -45,7 +45,7 @@ class Ridge:
         self._kernel, self._items, self._ridges = kernel, items, ridges
         waits = np.random.default_rng(0).exponential(sizes, len(ridges))
         self.places = np.sort(np.argsort(waits)[:MAX_CENTRES])
-        self.centres = take(items, self.places)
+        self.centres: Any = take(items, self.places)
         self._gram = kernel(self.centres, self.centres)
 
     @cached_property

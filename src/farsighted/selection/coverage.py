@@ -57,6 +57,7 @@ class _Round:
         self.deadline = time.perf_counter() + (request.search_seconds or math.inf)
 
         anchor_rows = pool.sample(ANCHORS)
+        scores: np.ndarray | None
         if isinstance(self.classifier, GraphClassifier):
             labelled, scores = self.classifier.points, self.classifier.anchor_scores
         else:
@@ -129,7 +130,9 @@ class _Round:
     def _scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray | None:
         if isinstance(self.classifier, GraphClassifier):
             return self.classifier.scores.at(points)
-        return self.classifier and self.request.pool.apply(self.classifier.scores, rows)
+        if self.classifier is None:
+            return None
+        return self.request.pool.apply(self.classifier.scores, rows)
 
     def _coverage(self, vectors: np.ndarray) -> np.ndarray:
         return np.exp(self.sharpness * (closest(vectors, self.known) - 1))

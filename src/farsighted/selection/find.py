@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from farsighted.models.accuracy import draw_audits
-from farsighted.models.atlas import ANCHORS, RAW, build_atlas, find_cells
+from farsighted.models.atlas import ANCHORS, RAW, Atlas, build_atlas, find_cells
 from farsighted.models.graph import graph_kernel
 from farsighted.models.ridge import Ridge
 from farsighted.models.space import Space, closest
@@ -23,8 +23,6 @@ _CONTRASTS = 5
 _STEEPNESS = 12
 # Closer than this (as 1 - cosine, among embeddings) to a seen item, a find counts for less.
 _DISTINCT = 0.15
-# So few items lie close together only in few dimensions; more would count near-duplicates too.
-_FEW = 32
 
 
 class Find:
@@ -45,7 +43,7 @@ class Find:
         points = atlas.place_rows(pool, shortlist)
         chances = 1 / (1 + np.exp(_STEEPNESS * (0.5 - model.scores(points)), dtype=float))
         seen = np.concatenate([model.labelled, atlas.place_rows(pool, request.pending)])
-        radius = max(_DISTINCT / atlas.sharpness(_FEW) ** 2, 1e-6)
+        radius = 1e-6 if _is_dense(atlas) else _DISTINCT
         costs = request.costs[shortlist]
         contrasts = _contrasts(request, model)
         budget = request.budget - request.costs[contrasts].sum()
@@ -96,7 +94,7 @@ def _scan(request: Request, model: _OneClass) -> tuple[np.ndarray, np.ndarray]:
     if len(pool) <= ANCHORS:
         return request.candidates, by_anchor[request.candidates]
     by_anchor[cells[model.members]] = np.maximum(by_anchor[cells[model.members]], 0.5)
-    if atlas.sharpness(_FEW) > 2:  # Few dimensions: no line will do, but an anchor is close.
+    if _is_dense(atlas):  # No line will do, but an anchor is close.
         return request.candidates, by_anchor[cells[request.candidates]]
     if len(request.candidates) > _MOST_SCANNED:
         likely = by_anchor[cells[request.candidates]]
@@ -104,6 +102,11 @@ def _scan(request: Request, model: _OneClass) -> tuple[np.ndarray, np.ndarray]:
         available[request.candidates[np.argpartition(-likely, _MOST_SCANNED)[:_MOST_SCANNED]]] = 1
         request = replace(request, available=available)
     return request.scan(partial(_along, atlas.space, model.direction))
+
+
+def _is_dense(atlas: Atlas) -> bool:
+    """Whether even unrelated items lie close together, as they do in few dimensions."""
+    return atlas.sharpness(32) > 2
 
 
 def _along(space: Space, direction: np.ndarray, items: Any) -> np.ndarray:
@@ -121,7 +124,7 @@ def _distinct(
     """Pick greedily by worth, discounted for being a near-copy of anything seen or picked."""
     nearest, picks, free = closest(vectors, seen), [], np.ones(len(costs), dtype=bool)
     while (free := free & (costs <= budget)).any():
-        novelty = ((1 - nearest) / radius).clip(1e-3, 1) ** 2
+        novelty = 0.01 + ((1 - nearest) / radius).clip(0, 1) ** 2
         best = int(np.where(free, worth * novelty, -1).argmax())
         picks.append(best)
         free[best], budget = False, budget - costs[best]

@@ -35,7 +35,7 @@ def greedy_cover(
     """
     queue = [(-appeal[i] * _gain(likeness[i], weights, covered), i) for i in range(len(costs))]
     heapq.heapify(queue)
-    picks = []
+    picks: list[int] = []
     spent = 0.0
     while queue and len(picks) < most:
         i = heapq.heappop(queue)[1]
