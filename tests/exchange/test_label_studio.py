@@ -37,13 +37,20 @@ def test_tasks_point_at_local_files_and_carry_the_id(tmp_path):
 @pytest.mark.parametrize("kind", ["image", "video", "text"])
 def test_the_configuration_fits_the_tasks_and_escapes_names(kind):
     classes = ['<b a="1">', "R&D's"]
-    item, choices = ElementTree.fromstring(label_studio_config(classes, kind, multilabel=True))
+    item, *_, choices = ElementTree.fromstring(label_studio_config(classes, kind, multilabel=True))
     (task,) = label_studio_tasks([Entry("a", path="/a", text="hello")], [classes], kind, "/")
     (result,) = task["predictions"][0]["result"]
     assert item.get("value").removeprefix("$") in task["data"]
     assert (result["from_name"], result["to_name"]) == (choices.get("name"), item.get("name"))
     assert [choice.get("value") for choice in choices] == classes
     assert choices.get("choice") == "multiple"
+
+
+def test_a_segment_tells_its_limits():
+    entry = Entry("a.mp4#t=60,72.5", path="/a.mp4", start=60, end=72.5)
+    (task,) = label_studio_tasks([entry], None, "video", "/")
+    assert task["data"]["segment"] == "Label only the part from 1:00.0 to 1:12.5."
+    assert "$segment" in label_studio_config(["run"], "video", multilabel=False)
 
 
 def test_the_json_export_gives_times_skips_and_annotators_but_never_predictions(file):

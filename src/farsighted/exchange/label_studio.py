@@ -13,7 +13,7 @@ from farsighted.exchange.records import Entry
 
 _TAGS = {
     "image": '<Image name="item" value="$image" zoomControl="true"/>',
-    "video": '<Video name="item" value="$video"/>',
+    "video": '<Video name="item" value="$video"/>\n  <Header value="$segment"/>',
     "text": '<Text name="item" value="$text"/>',
 }
 
@@ -30,6 +30,8 @@ def label_studio_tasks(
     for entry, suggested in zip(entries, suggestions or [None] * len(entries), strict=True):
         shown = entry.text or "" if kind == "text" else _url(entry, document_root)
         task: dict[str, Any] = {"data": {kind: shown, "farsighted_id": escape(entry.id)}}
+        if kind == "video":
+            task["data"]["segment"] = _instruction(entry)
         if entry.start is not None:
             task["data"] |= {"start": entry.start, "end": entry.end}
         if suggested:
@@ -59,6 +61,14 @@ def label_studio_config(classes: Sequence[str], kind: str, multilabel: bool) -> 
 def _check_kind(kind: str) -> None:
     if kind not in _TAGS:
         raise InputError("Label Studio needs images, videos or texts to show: use CSV for vectors")
+
+
+def _instruction(entry: Entry) -> str:
+    """Label Studio's player offers the whole file, so a segment's limits are given in words."""
+    if entry.start is None:
+        return "Label the whole video."
+    start, end = (f"{time // 60:.0f}:{time % 60:04.1f}" for time in (entry.start, entry.end or 0))
+    return f"Label only the part from {start} to {end}."
 
 
 def _url(entry: Entry, document_root: str | os.PathLike[str] | None) -> str:
