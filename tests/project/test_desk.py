@@ -93,10 +93,12 @@ def test_two_tabs_of_one_person_share_no_item(desk):
 
 def test_overlap_buys_about_that_share_of_second_opinions(open_desk, project, label):
     desk = open_desk(project, overlap=0.25)
-    for name in ["ana", "ben"] * 6:
-        label(desk, name, ids(settled(desk, name)))
+    while any(queues := [ids(settled(desk, name)) for name in ["ana", "ben"]]):
+        for name, queue in zip(["ana", "ben"], queues, strict=True):
+            label(desk, name, queue[:5])
     votes = np.array(project.export()["votes"])
-    assert 0.15 <= (votes == 2).sum() / votes.sum() <= 0.3
+    assert len(votes) == 300
+    assert (votes == 2).sum() / votes.sum() == pytest.approx(0.25, abs=0.05)
 
 
 def test_leaving_and_closing_give_items_back(project):
@@ -135,6 +137,12 @@ def test_a_batch_from_the_command_line_is_left_alone(desk, project):
     assert not {pick.id for pick in batch} & {*ids(settled(desk, "ana"))}
     desk.leave("ana")
     assert project.reserved() == batch
+
+
+def test_an_item_labelled_by_someone_else_leaves_the_queue(desk, label):
+    first = ids(settled(desk, "ana"))[0]
+    label(desk, "ben", [first])
+    assert first not in ids(settled(desk, "ana"))
 
 
 def test_an_undone_item_returns_to_the_front(desk, project, label):

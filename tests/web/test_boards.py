@@ -131,3 +131,14 @@ def test_progress_shows_counts_and_offers_downloads(visit, taught):
             ana.page.get_by_role("link", name=link).click()
         table = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
         assert [row["label"] == colour(row["id"]) for row in table] == [True] * rows
+
+
+def test_progress_plots_audited_accuracy_with_its_interval(visit, taught):
+    for _ in range(5):
+        picks = taught.select("20items")
+        taught.record(Answer(pick.id, (colour(pick.id),), "Ben", 2.0) for pick in picks)
+    ana = visit(taught)
+    ana.go("Progress")
+    expect(ana.page.get_by_role("img", name="Accuracy is 100% after")).to_be_visible()
+    low = taught.status()["accuracy"]["low"]
+    expect(ana.page.locator(".figures")).to_contain_text(f"95% interval: {low:.0%} to 100%")

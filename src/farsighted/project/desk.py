@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from farsighted.errors import BudgetError, UnreadableError
+from farsighted.errors import BudgetError, FarsightedError, UnreadableError
 from farsighted.media import Media
 from farsighted.media.files import S3_PREFIX
 from farsighted.media.playback import Playback
@@ -63,6 +65,15 @@ class Desk:
             self.leave(sitting)
         self._dealer.close()
         self.playback.close()
+
+    def warm_up(self) -> None:
+        """Do the first selection's set-up in the background, while a name is being typed."""
+
+        def select_and_forget() -> None:
+            with suppress(FarsightedError):  # The first real selection will report it.
+                self.project.select("1item", audit=False, hold="1ms")
+
+        threading.Thread(target=select_and_forget, daemon=True).start()
 
     @property
     def can_time(self) -> bool:
@@ -181,12 +192,17 @@ class Desk:
         with self._in_step:
             self.project.record(answers)
             with self._changed:
-                for sitting in self._sittings.values():
-                    for answer in answers:
-                        if answer.annotator == sitting.wish.annotator and answer.action != "undo":
-                            sitting.answered(answer.id)
+                for sitting, answer in product(self._sittings.values(), answers):
+                    if self._settles(answer, sitting):
+                        sitting.answered(answer.id)
                 self._dealer.new_answers += len(answers)
                 self._changed.notify()
+
+    def _settles(self, answer: Answer, sitting: Sitting) -> bool:
+        """A label given in review may be for an item that has since gone to someone else."""
+        if answer.annotator == sitting.wish.annotator:
+            return answer.action != "undo"
+        return answer.action == "label" and not self._terms.overlap
 
     # Classes
 

@@ -10,6 +10,7 @@ from farsighted.errors import BudgetError, FarsightedError, InputError
 from farsighted.project.desk_cards import Card, with_suggestions
 from farsighted.project.desk_sitting import Sitting
 from farsighted.project.project import Project
+from farsighted.project.records import Item
 
 _log = logging.getLogger(__name__)
 _ANSWERS_WORTH_RETRAINING = 4
@@ -48,7 +49,7 @@ class Dealer:
         self.choosing_seconds = 0.0
         self.new_answers = 0
         self._rested_at = 0.0
-        self._overlap_owed = 0.0
+        self._overlap, self._opinions_owed = terms.overlap, 0.0
         self._closed = False
         # A daemon, so that Ctrl-C need not wait for a long selection. It holds no labels.
         self._thread = threading.Thread(target=self._run, name="dealer", daemon=True)
@@ -122,22 +123,30 @@ class Dealer:
                 for sitting, hand in hands.items()
             },
             find=next(iter(hands)).wish.find,
-            overlap=self._next_overlap(),
+            overlap=self._overlap,
             rate=self._terms.rate,
             hold=self._terms.hold,
         )
+        items = self._project.items(pick.id for pick in picks)
+        if items and self._terms.overlap:
+            self._overlap = self._next_overlap(items)
         shares: dict[str, list[Card]] = {}
-        for pick, item in zip(picks, self._project.items(p.id for p in picks), strict=True):
+        for pick, item in zip(picks, items, strict=True):
             card = Card(item, pick.suggestion, pick.confidence, pick.audit, pick.cost)
             shares.setdefault(pick.annotator, []).append(card)
         return shares
 
-    def _next_overlap(self) -> float:
-        """A small share of a small hand buys nothing, so it is saved up to half a hand."""
-        self._overlap_owed += self._terms.overlap
-        overlap = min(1.0, self._overlap_owed) if self._overlap_owed >= 0.5 else 0.0
-        self._overlap_owed -= overlap
-        return overlap
+    def _next_overlap(self, items: list[Item]) -> float:
+        """Steer second opinions to their share of all that is dealt.
+
+        Asking for the same share each time would buy none from small hands, and nothing else
+        once the pool is empty.
+        """
+        with self._changed:
+            out = {id for sitting in self._sittings.values() for id in sitting.cards}
+        first = {item.id for item in items if item.labels is None and not item.disputed} - out
+        self._opinions_owed += self._terms.overlap * len(items) - (len(items) - len(first))
+        return min(1.0, max(0.0, self._terms.overlap + self._opinions_owed / len(items)))
 
     def _hand_over(self, sitting: Sitting, cards: list[Card]) -> None:
         with self._changed:

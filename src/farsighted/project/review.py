@@ -1,7 +1,8 @@
 """Listings for checking labels and predictions, the likeliest mistakes first."""
 
 from collections import Counter
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from farsighted.project.project import Project
 from farsighted.project.records import Item, Labels
 from farsighted.project.votes import standing
 
+T = TypeVar("T")
 Listing = Literal["doubtful", "labelled", "predicted", "skipped"]
 
 _LABELLING = ("label", "review")
@@ -49,7 +51,7 @@ class Review:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._listings: dict[tuple[Listing, str | None], _Listed] = {}
-        self._opinions_at: tuple[object, dict[str, Opinion]] = None, {}
+        self._known: dict[object, tuple[tuple, object]] = {}
 
     def page(self, listing: Listing, name: str | None = None, offset: int = 0) -> Page:
         """``name`` keeps the labelled or predicted listing to one class."""
@@ -74,7 +76,7 @@ class Review:
         aside = self._project.set_aside()
         if listing == "skipped":
             return _Listed([id for id, why in aside.items() if why == "skip"], {}, {})
-        opinions = self._opinions()
+        opinions = self._current(_form_opinions)
         if listing == "labelled":
             ids = [id for id, one in opinions.items() if name is None or name in one.labels]
             return _Listed(ids, opinions, {})
@@ -88,24 +90,20 @@ class Review:
         return _Listed(list(reasons), opinions, reasons)
 
     def _predicted(self, name: str | None) -> list[str]:
-        labelled = self._project.labels()
-        if not labelled:
-            return []
-        table = self._project.predict()
-        ids, cells = table["id"], table["label"]
-        others = {*labelled, *(pick.id for pick in self._project.reserved())}
+        out = {pick.id for pick in self._project.reserved()}
         return [
-            ids[row]
-            for row in np.argsort(table["confidence"], kind="stable").tolist()
-            if (name is None or name in as_labels(cells[row])) and ids[row] not in others
+            id
+            for id, cell in zip(*self._current(_rank_predictions), strict=True)
+            if (name is None or name in as_labels(cell)) and id not in out
         ]
 
-    def _opinions(self) -> dict[str, Opinion]:
-        """One for each labelled item, the most doubted first."""
-        revision = self._project.revision
-        if self._opinions_at[0] != revision:
-            self._opinions_at = revision, _form_opinions(self._project)
-        return self._opinions_at[1]
+    def _current(self, work_out: Callable[[Project], T]) -> T:
+        """A slow result, kept until the project next changes."""
+        revision, (known_at, result) = self._project.revision, self._known.get(work_out, ((), None))
+        if known_at != revision:
+            result = work_out(self._project)
+            self._known[work_out] = revision, result
+        return cast(T, result)
 
     def _card(self, item: Item, listed: _Listed) -> Card:
         card = Card(item, reason=listed.reasons.get(item.id))
@@ -121,7 +119,20 @@ class Review:
         return " or ".join(", ".join(labels) or "none" for labels, _ in votes)
 
 
+def _rank_predictions(project: Project) -> tuple[list[str], list[str | Labels]]:
+    """The unlabelled items' ids and predictions, the least confident first."""
+    labelled = project.labels()
+    if not labelled:
+        return [], []
+    table = project.predict()
+    ids, cells = table["id"], table["label"]
+    order = np.argsort(table["confidence"], kind="stable").tolist()
+    rows = [row for row in order if ids[row] not in labelled]
+    return [ids[row] for row in rows], [cells[row] for row in rows]
+
+
 def _form_opinions(project: Project) -> dict[str, Opinion]:
+    """One for each labelled item, the most doubted first."""
     ids, classes, probabilities = project.held_out()
     labels, several = project.labels(), project.multilabel
     column = {name: number for number, name in enumerate(classes)}

@@ -3,10 +3,10 @@
 import json
 import os
 from dataclasses import asdict
-from typing import Literal
+from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 
 from farsighted.errors import InputError, UnreadableError
@@ -14,10 +14,6 @@ from farsighted.media import Media, read_text, thumbnail
 from farsighted.project.desk import Desk
 from farsighted.web.replies import Json
 
-Size = Literal["small", "large", "full"]
-
-_PIXELS = {"small": 320, "large": 1600, "full": 6000}
-_CHARACTERS = {"small": 400, "large": 50_000, "full": 50_000}
 _CACHED = {"Cache-Control": "private, max-age=600"}
 
 
@@ -30,10 +26,8 @@ def item_routes(desk: Desk) -> APIRouter:
         return desk.media(_read_id(id))
 
     @routes.get("/picture")
-    async def picture(id: str, size: Size = "large") -> Response:
-        jpeg = await to_thread.run_sync(
-            lambda: thumbnail(media_of(id), _PIXELS[size]), limiter=decoding
-        )
+    async def picture(id: str, pixels: Annotated[int, Query(ge=16, le=8192)] = 1024) -> Response:
+        jpeg = await to_thread.run_sync(lambda: thumbnail(media_of(id), pixels), limiter=decoding)
         return Response(jpeg, headers=_CACHED, media_type="image/jpeg")
 
     @routes.get("/video")
@@ -44,12 +38,12 @@ def item_routes(desk: Desk) -> APIRouter:
         return FileResponse(file, media_type="video/mp4")
 
     @routes.get("/text")
-    def text(id: str, size: Size = "large") -> Json:
+    def text(id: str, characters: Annotated[int, Query(ge=1, le=50_000)] = 50_000) -> Json:
         media = media_of(id)
         if media.kind != "text":
             raise UnreadableError("not a text")
-        whole, most = read_text(media), _CHARACTERS[size]
-        return Json({"text": whole[:most], "omitted": max(0, len(whole) - most)})
+        whole = read_text(media)
+        return Json({"text": whole[:characters], "omitted": max(0, len(whole) - characters)})
 
     @routes.get("/history")
     def history(id: str) -> Json:

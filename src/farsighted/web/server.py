@@ -49,6 +49,7 @@ def serve(
         print(f"Open the link to label.{shared} Press Ctrl-C to stop.", file=sys.stderr)
         if open_browser:  # Some browsers are not left running in the background.
             threading.Thread(target=webbrowser.open, args=[server.access.link], daemon=True).start()
+        server.desk.warm_up()
         server.wait()
 
 

@@ -20,17 +20,14 @@ class Connection extends Watched {
 
 export const connection = new Connection();
 
+/** The project's uid, name, kind and so on, once `openProject` has finished. */
+export const project = {};
+
+export const openProject = async () => Object.assign(project, await get("project"));
+
 // Every request names its project, in case another one is later served at this address.
-let projectUid = "";
-
-export async function openProject() {
-  const project = await get("project");
-  projectUid = project.uid;
-  return project;
-}
-
 export function url(path, query = {}) {
-  return `api/${path}?${new URLSearchParams({ project: projectUid, ...query })}`;
+  return `api/${path}?${new URLSearchParams({ project: project.uid ?? "", ...query })}`;
 }
 
 // As JSON, an id survives even the undecodable bytes of a file name.
@@ -62,7 +59,8 @@ export async function request(address, options) {
     throw unreachable(reply?.problem ?? "The server cannot be reached.");
   }
   connection.report(null);
-  if (!response.ok) throw new Error(sentence(reply?.problem ?? `the server failed (${response.status})`));
+  if (!response.ok)
+    throw new Error(sentence(reply?.problem ?? `the server failed (${response.status})`));
   return reply;
 }
 

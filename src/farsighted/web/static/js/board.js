@@ -1,9 +1,10 @@
 // Thumbnails in groups, with a cursor, a selection, and a close-up of the one under the cursor.
 
+import { project } from "./api.js";
+import { withClass } from "./classes.js";
 import { closeUp } from "./closeup.js";
 import { el, fill } from "./dom.js";
 import { Shown, silentPreview } from "./media.js";
-import { project, withClass } from "./project.js";
 
 /** One item on the board, with the answer that it would get. */
 export class Tile {
@@ -60,7 +61,9 @@ export class Board {
   /** The classes that every target has. */
   get marked() {
     const [first, ...rest] = this.targets;
-    return (first?.labels ?? []).filter((name) => rest.every((tile) => tile.labels?.includes(name)));
+    return (first?.labels ?? []).filter((name) =>
+      rest.every((tile) => tile.labels?.includes(name)),
+    );
   }
 
   /** Start afresh, with a message in place of tiles if one is given. */

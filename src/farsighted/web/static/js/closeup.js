@@ -1,9 +1,9 @@
 // One item at full size over a board, with every answer that it has been given.
 
 import { get, itemQuery } from "./api.js";
+import { chips } from "./classes.js";
 import { el, fill } from "./dom.js";
 import { Shown, caption } from "./media.js";
-import { chips } from "./project.js";
 
 const DEEDS = {
   label: "labelled it",
@@ -32,7 +32,10 @@ export function closeUp(card, onClose) {
 }
 
 function line({ annotator, action, labels, made_at }) {
-  const when = new Date(1000 * made_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const when = new Date(1000 * made_at).toLocaleString([], {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   return el(
     "li",
     {},

@@ -5,7 +5,8 @@ export const number = (value) => value.toLocaleString("en-GB");
 export const count = (value, noun, plural = `${noun}s`) =>
   `${number(value)} ${value === 1 ? noun : plural}`;
 
-export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
+export const sentence = (text) =>
+  text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 

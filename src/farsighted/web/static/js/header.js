@@ -1,11 +1,10 @@
 // The bar along the top: the budget running down, and whether everything is saved.
 
-import { connection } from "./api.js";
+import { connection, project } from "./api.js";
 import { clock } from "./clock.js";
 import { $, el, fill } from "./dom.js";
 import { count, stopwatch } from "./format.js";
 import { outbox } from "./outbox.js";
-import { project } from "./project.js";
 import { sitting } from "./sitting.js";
 
 const [who, left] = [el("span.who"), el("strong")];
@@ -27,7 +26,9 @@ function showSaving() {
   const saving = $("#saving");
   if (unsaved) saving.dataset.state = problem ? "stuck" : "saving";
   else if (saving.dataset.state) saving.dataset.state = "saved";
-  saving.textContent = { stuck: "Not saved", saving: "Saving", saved: "Saved" }[saving.dataset.state];
+  saving.textContent = { stuck: "Not saved", saving: "Saving", saved: "Saved" }[
+    saving.dataset.state
+  ];
   const kept = unsaved ? `This browser is keeping ${unsaved} until saving works again.` : "";
   const text = problem ? `${problem} Trying again. ${kept}` : "";
   // Rewriting the same alert would make a screen reader repeat it.

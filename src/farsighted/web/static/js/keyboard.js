@@ -1,8 +1,8 @@
 // One meaning for each key, in every view. Commands avoid letters and digits, which are classes'.
 
+import { classes } from "./classes.js";
 import { $ } from "./dom.js";
 import { panel } from "./panel.js";
-import { classes } from "./project.js";
 
 const COMMANDS = {
   Enter: "confirm",

@@ -7,8 +7,16 @@ import { count, stopwatch } from "./format.js";
 
 const SEEK_SECONDS = 2;
 const SCROLL_PIXELS = 80;
+const CHARACTERS = { small: 400, large: 50_000 };
+const SHARE_OF_WINDOW = { small: 0.14, large: 0.78, zoomed: 3 };
 
-const pictureUrl = (card, size) => url("item/picture", { ...itemQuery(card), size });
+/** No more pixels than the screen can show: they would slow both the server and the browser. */
+function pictureUrl(card, size) {
+  const needed = Math.max(innerWidth, innerHeight) * devicePixelRatio * SHARE_OF_WINDOW[size];
+  const pixels = Math.min(8192, 128 * Math.ceil(needed / 128));
+  return url("item/picture", { ...itemQuery(card), pixels });
+}
+
 const videoUrl = (card) => url("item/video", itemQuery(card));
 
 // Sound and speed, once chosen, carry over to the next video.
@@ -42,14 +50,17 @@ export class Shown {
     const { card, size } = this;
     if (card.kind === "vector") return this.#bare();
     if (card.kind === "text") {
-      const { text, omitted } = await get("item/text", { ...itemQuery(card), size });
+      const query = { ...itemQuery(card), characters: CHARACTERS[size] };
+      const { text, omitted } = await get("item/text", query);
       const rest = size === "large" && omitted > 0 && `… and ${count(omitted, "more character")}`;
       return el("div.prose", { dir: "auto" }, text, rest && el("span.plain", {}, rest));
     }
     if (card.kind === "video" && size === "large") return this.#loadVideo();
     const image = el("img", { src: pictureUrl(card, size), alt: card.id, draggable: "false" });
     await image.decode().catch(() => explain(image.src));
-    image.classList.toggle("tiny", image.naturalWidth < 32);
+    // A tiny picture blown up to fill the screen is harder to recognise, not easier.
+    const side = Math.max(image.naturalWidth, image.naturalHeight);
+    image.style.setProperty("--side", `${Math.max(256, 4 * side)}px`);
     if (size === "large") image.onclick = (event) => this.zoom(event);
     return image;
   }
@@ -64,7 +75,7 @@ export class Shown {
     this.#video = video;
     video.src = videoUrl(this.card);
     await new Promise((resolve, reject) => {
-      video.onloadeddata = resolve;
+      video.onloadedmetadata = resolve;
       video.onerror = reject;
     }).catch(() => explain(video.src));
     // Watching is work, but only the first time round: a loop may play to an empty room.
@@ -90,7 +101,9 @@ export class Shown {
   play() {
     if (!this.#video?.isConnected) return;
     // If the browser forbids autoplay, its own play button remains.
-    Object.assign(this.#video, player).play().catch(() => {});
+    Object.assign(this.#video, player)
+      .play()
+      .catch(() => {});
   }
 
   /** Stop loading and playing: a video would keep one of the browser's few connections. */
@@ -106,7 +119,7 @@ export class Shown {
     const x = click ? click.offsetX / image.clientWidth : 0.5;
     const y = click ? click.offsetY / image.clientHeight : 0.5;
     if (!frame.classList.toggle("zoomed")) return;
-    image.src = pictureUrl(this.card, "full");
+    image.src = pictureUrl(this.card, "zoomed");
     frame.scrollTo(
       x * frame.scrollWidth - frame.clientWidth / 2,
       y * frame.scrollHeight - frame.clientHeight / 2,
@@ -125,6 +138,29 @@ export class Shown {
   }
 }
 
+/** Items loaded before they are needed. */
+export class Preloads {
+  #shown = new Map();
+
+  constructor(size) {
+    this.size = size;
+  }
+
+  /** The item as far as it has loaded, starting now if need be. */
+  of(card) {
+    const known = this.#shown.get(card.id);
+    if (!known || known.worthRetrying) this.#shown.set(card.id, new Shown(card, this.size));
+    return this.#shown.get(card.id);
+  }
+
+  /** Load these items, and let go of all others. */
+  keep(cards) {
+    const kept = new Map(cards.map((card) => [card.id, this.of(card)]));
+    for (const [id, shown] of this.#shown) if (!kept.has(id)) shown.discard();
+    this.#shown = kept;
+  }
+}
+
 /** Media elements do not say why they failed; the server does. */
 async function explain(address) {
   await request(address, { headers: { Range: "bytes=0-0" } });
@@ -132,7 +168,12 @@ async function explain(address) {
 }
 
 export function silentPreview(card) {
-  const video = el("video.preview", { src: videoUrl(card), autoplay: true, loop: true, playsinline: true });
+  const video = el("video.preview", {
+    src: videoUrl(card),
+    autoplay: true,
+    loop: true,
+    playsinline: true,
+  });
   return Object.assign(video, { muted: true });
 }
 

@@ -1,9 +1,8 @@
 // Answers on their way to disk. Each stays in the browser's storage until the server has
 // confirmed it, and carries a token, so that sending it twice records it once.
 
-import { post, randomToken } from "./api.js";
+import { post, project, randomToken } from "./api.js";
 import { Watched, sleep, toast } from "./dom.js";
-import { project } from "./project.js";
 
 const PREFIX = `farsighted:${project.uid}:answer:`;
 const MOST_AT_ONCE = 100;

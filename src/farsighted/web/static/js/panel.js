@@ -1,7 +1,7 @@
 // The classes and actions beside the items. It passes every choice to the view on show.
 
+import { classes } from "./classes.js";
 import { $, el, fill, toast } from "./dom.js";
-import { classes } from "./project.js";
 
 const ACTIONS = [
   ["skip", "Skip", "-"],
@@ -85,7 +85,10 @@ class Panel {
         classes.keys.has(name) && hint(classes.keys.get(name)),
       );
     const keyless = classes.names.filter((name) => !classes.keys.has(name));
-    const names = [...classes.names.filter((name) => classes.keys.has(name)), ...keyless.sort(alphabetically)];
+    const names = [
+      ...classes.names.filter((name) => classes.keys.has(name)),
+      ...keyless.sort(alphabetically),
+    ];
     this.#buttons = new Map(names.map((name) => [name, button(name)]));
     this.#search.placeholder = classes.many ? "Type to find a class" : "Find or add a class";
     this.#list.classList.toggle("many", classes.many);
@@ -95,12 +98,19 @@ class Panel {
 
   #filter() {
     const typed = this.#search.value.trim();
-    this.#matches = bestFirst([...this.#buttons.keys()], typed).map((name) => this.#buttons.get(name));
+    this.#matches = bestFirst([...this.#buttons.keys()], typed).map((name) =>
+      this.#buttons.get(name),
+    );
     // A slip of the finger should not make a class, so adding one takes a further key.
     const first = typed && (this.#matches.length || !classes.names.length) ? 0 : -1;
     if (typed && !classes.names.some((name) => name.toLowerCase() === typed.toLowerCase())) {
       const text = el("span", {}, `Add “${typed}”`);
-      const add = el("button.class.new", { onclick: () => this.#add(typed) }, text, hint("⇧ Enter"));
+      const add = el(
+        "button.class.new",
+        { onclick: () => this.#add(typed) },
+        text,
+        hint("⇧ Enter"),
+      );
       this.#matches.push(add);
     }
     const none = el("p.plain", {}, "No classes yet. Type a name above to add the first.");

@@ -2,10 +2,10 @@
 // keeps a copy, so that an answer never waits for the network.
 
 import { Unreachable, post } from "./api.js";
+import { classes } from "./classes.js";
 import { clock } from "./clock.js";
 import { Watched } from "./dom.js";
 import { outbox, unsentAtLoad } from "./outbox.js";
-import { classes } from "./project.js";
 import { sitting } from "./sitting.js";
 
 const TICK_MS = 100;
@@ -92,7 +92,6 @@ class Queue extends Watched {
   answer(entries) {
     for (const entry of entries) entry.saved = this.submit(entry);
     this.steps.push(entries);
-    this.tick();
   }
 
   /** Take back the last step, and return its entries. */

@@ -1,9 +1,8 @@
 // Who is labelling in this tab, and how much of their budget is left. It outlives a reload.
 
-import { randomToken } from "./api.js";
+import { project, randomToken } from "./api.js";
 import { clock } from "./clock.js";
 import { Watched } from "./dom.js";
-import { project } from "./project.js";
 
 const STORED = `farsighted:${project.uid}:sitting`;
 const NAME = "farsighted:annotator";

@@ -1,11 +1,12 @@
 // A board whose answers are saved as they are given: the base of review and "More like this".
 
+import { project } from "../api.js";
 import { Tile } from "../board.js";
+import { chips } from "../classes.js";
 import { clock } from "../clock.js";
 import { el, fill } from "../dom.js";
 import { chance, count } from "../format.js";
 import { panel } from "../panel.js";
-import { chips, project } from "../project.js";
 import { queue } from "../queue.js";
 import { TiledView, shareOut } from "./tiled.js";
 
@@ -27,7 +28,10 @@ export class BrowseView extends TiledView {
   }
 
   add(heading, cards) {
-    this.board.add(heading, cards.map((card) => new Tile(card, card.labels ?? card.suggestion)));
+    this.board.add(
+      heading,
+      cards.map((card) => new Tile(card, card.labels ?? card.suggestion)),
+    );
   }
 
   choose(name) {
@@ -62,7 +66,10 @@ export class BrowseView extends TiledView {
       fill(tile.caption, tileCaption(tile));
     }
     const open = this.#unlabelled().length;
-    const several = [el("h2", {}, count(targets.length, "item")), el("p", {}, "Choose their class.")];
+    const several = [
+      el("h2", {}, count(targets.length, "item")),
+      el("p", {}, "Choose their class."),
+    ];
     panel.show({
       prompt: targets.length > 1 ? several : targets.flatMap(prompt),
       confirm: confirmText(targets.filter((tile) => tile.labels)),
@@ -120,7 +127,10 @@ function tileCaption({ card, action, labels, edited }) {
   if (edited) return [...chips(labels), el("span.aside", {}, "Enter saves")];
   const differs = JSON.stringify(card.suggestion) !== JSON.stringify(card.labels);
   const doubt = card.note ?? (differs && guess(card));
-  return [...(card.labels ? chips(card.labels) : []), doubt && el("span.doubt", { title: doubt }, doubt)];
+  return [
+    ...(card.labels ? chips(card.labels) : []),
+    doubt && el("span.doubt", { title: doubt }, doubt),
+  ];
 }
 
 function prompt({ card }) {

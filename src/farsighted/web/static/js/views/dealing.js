@@ -1,8 +1,8 @@
 // What the single and grid views share: the hunt menu, and what to say when there are no items.
 
+import { classes } from "../classes.js";
 import { $, busy, el, fill, notice } from "../dom.js";
 import { count, duration, sentence } from "../format.js";
-import { classes } from "../project.js";
 import { queue } from "../queue.js";
 import { sitting } from "../sitting.js";
 
@@ -25,7 +25,12 @@ export function huntMenu() {
     fill(menu, el("option", { value: "" }, "all classes"), classes.names.map(option));
     element.classList.toggle("on", sitting.find !== null);
   };
-  classes.watch(draw);
+  classes.watch(() => {
+    // A renamed class keeps its place, and the hunt follows it.
+    const find = classes.names[drawn.names.indexOf(sitting.find)];
+    if (find && find !== sitting.find) sitting.update({ find });
+    draw();
+  });
   sitting.watch(draw);
   draw();
   return element;
@@ -59,7 +64,8 @@ function message(state) {
     return notice("Nothing is left to label", `${done} ${rest}`, progress);
   }
   if (state === "failed") {
-    const stop = sitting.find && el("button", { onclick: () => hunt(null) }, "Look for all classes");
+    const stop =
+      sitting.find && el("button", { onclick: () => hunt(null) }, "Look for all classes");
     return notice("No items could be chosen", sentence(queue.problem), stop);
   }
   return busy("Choosing the items most worth your time");

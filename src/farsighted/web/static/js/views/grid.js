@@ -1,12 +1,13 @@
 // A page of thumbnails grouped by suggestion: fix the wrong ones, confirm the rest at once.
 
+import { project } from "../api.js";
 import { Tile } from "../board.js";
+import { chips, classes } from "../classes.js";
 import { clock } from "../clock.js";
 import { el, fill } from "../dom.js";
 import { count } from "../format.js";
-import { Shown } from "../media.js";
+import { Preloads } from "../media.js";
 import { panel } from "../panel.js";
-import { chips, classes, project } from "../project.js";
 import { queue } from "../queue.js";
 import { huntMenu, interlude } from "./dealing.js";
 import { showSimilar } from "./similar.js";
@@ -17,7 +18,7 @@ const HELP = "Select the wrong ones and choose their class, then confirm the pag
 
 export class GridView extends TiledView {
   #interlude = null;
-  #ahead = new Map();
+  #ahead = new Preloads("small");
   #edits = [];
   #startedAt = 0;
   #worked = 0;
@@ -66,7 +67,11 @@ export class GridView extends TiledView {
     // Nothing is confirmed unseen: Enter first closes the close-up, and scrolls to the end.
     if (!tiles.length || this.board.closeUpOpen) return void this.board.back();
     if (this.board.revealMore()) return;
-    const entries = tiles.map(({ card, action, labels }) => ({ card, action, labels: labels ?? [] }));
+    const entries = tiles.map(({ card, action, labels }) => ({
+      card,
+      action,
+      labels: labels ?? [],
+    }));
     queue.answer(shareOut(this.#worked + clock.read() - this.#startedAt, entries));
     this.#deal([]);
   }
@@ -92,13 +97,23 @@ export class GridView extends TiledView {
     const ready = this.#answerable().length;
     const fixed = tiles.filter((tile) => tile.edited).length;
     const open = tiles.length - ready;
-    const summary = [fixed && `${fixed} set by you`, open && `${open} still to label`].filter(Boolean);
-    const prompt = [el("h2", {}, count(tiles.length, "item")), summary.join(", ") || "All as suggested"];
+    const summary = [fixed && `${fixed} set by you`, open && `${open} still to label`].filter(
+      Boolean,
+    );
+    const prompt = [
+      el("h2", {}, count(tiles.length, "item")),
+      summary.join(", ") || "All as suggested",
+    ];
     panel.show({
       prompt: cursor ? prompt : [],
       confirm: ready ? `Confirm ${ready}` : null,
       marked,
-      can: { skip: cursor, unsure: cursor, similar: cursor, undo: this.#edits.length + queue.steps.length },
+      can: {
+        skip: cursor,
+        unsure: cursor,
+        similar: cursor,
+        undo: this.#edits.length + queue.steps.length,
+      },
     });
   }
 
@@ -139,7 +154,7 @@ export class GridView extends TiledView {
   }
 
   #tile(card, earlier) {
-    const tile = new Tile(card, card.suggestion, this.#ahead.get(card.id));
+    const tile = new Tile(card, card.suggestion, this.#ahead.of(card));
     const { action, labels } = earlier.find((entry) => entry.card.id === card.id) ?? tile;
     if (action !== "label") tile.set(action);
     else if (JSON.stringify(labels) !== JSON.stringify(tile.labels)) tile.set(action, labels);
@@ -162,9 +177,7 @@ export class GridView extends TiledView {
   }
 
   #preload() {
-    const usable = ({ id }) => (this.#ahead.get(id)?.worthRetrying ? null : this.#ahead.get(id));
-    const cards = queue.cards.slice(0, 2 * PAGE);
-    this.#ahead = new Map(cards.map((card) => [card.id, usable(card) ?? new Shown(card, "small")]));
+    this.#ahead.keep(queue.cards.slice(0, 2 * PAGE));
   }
 }
 

@@ -2,10 +2,10 @@
 
 import { get, url } from "../api.js";
 import { accuracyChart } from "../chart.js";
+import { classes } from "../classes.js";
 import { busy, el, fill, notice } from "../dom.js";
 import { count, duration, number, percent } from "../format.js";
 import { outbox } from "../outbox.js";
-import { classes } from "../project.js";
 
 const ADVICE = {
   pays: "Accuracy is still rising, so more labelling pays.",
@@ -43,14 +43,19 @@ function sheet(status) {
 }
 
 function figures({ accuracy, labelled, items, disputed, unsure, spent, annotators }, spell) {
-  const figure = (title, value, ...note) => card(title, el("strong", {}, value), el("p.plain", {}, ...note));
+  const figure = (title, value, ...note) =>
+    card(title, el("strong", {}, value), el("p.plain", {}, ...note));
   const waiting = disputed + unsure;
   const people = Object.keys(annotators).length;
   return el(
     "div.figures",
     {},
     accuracy
-      ? figure("Accuracy", percent(accuracy.value), `95% interval: ${percent(accuracy.low)} to ${percent(accuracy.high)}`)
+      ? figure(
+          "Accuracy",
+          percent(accuracy.value),
+          `95% interval: ${percent(accuracy.low)} to ${percent(accuracy.high)}`,
+        )
       : figure("Accuracy", "–", "No spot checks yet"),
     figure(
       "Labelled",
@@ -73,8 +78,17 @@ function curve({ accuracy }, spell) {
 
 function table(headings, rows) {
   const row = ([name, ...cells]) =>
-    el("tr", {}, el("th", { scope: "row", title: name }, name), cells.map((cell) => el("td", {}, cell)));
-  const head = el("tr", {}, headings.map((heading) => el("th", { scope: "col" }, heading)));
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row", title: name }, name),
+      cells.map((cell) => el("td", {}, cell)),
+    );
+  const head = el(
+    "tr",
+    {},
+    headings.map((heading) => el("th", { scope: "col" }, heading)),
+  );
   return el("table", {}, el("thead", {}, head), el("tbody", {}, rows.map(row)));
 }
 
@@ -94,12 +108,20 @@ function classTable(status) {
 
 function team({ annotators }, spell) {
   const people = Object.entries(annotators);
-  const row = ([name, { labelled, spent }]) => [name || "(no name)", number(labelled), spell(spent)];
+  const row = ([name, { labelled, spent }]) => [
+    name || "(no name)",
+    number(labelled),
+    spell(spent),
+  ];
   return people.length > 1 && card("People", table(["Name", "Labelled", "Spent"], people.map(row)));
 }
 
 function downloads({ labelled }) {
-  const link = (name, text) => el("a.button", { href: url(`download/${name}.csv`), download: true }, text);
-  const links = [link("labels", "Labels (CSV)"), link("predictions", "Predictions for every item (CSV)")];
+  const link = (name, text) =>
+    el("a.button", { href: url(`download/${name}.csv`), download: true }, text);
+  const links = [
+    link("labels", "Labels (CSV)"),
+    link("predictions", "Predictions for every item (CSV)"),
+  ];
   return labelled > 0 && card("Download", el("div.row.downloads", {}, links));
 }

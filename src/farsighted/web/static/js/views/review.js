@@ -1,9 +1,9 @@
 // Checking what has been labelled and predicted, the most doubtful first.
 
 import { post } from "../api.js";
+import { classes } from "../classes.js";
 import { $, busy, el, fill, notice } from "../dom.js";
 import { number } from "../format.js";
-import { classes } from "../project.js";
 import { BrowseView } from "./browse.js";
 import { showSimilar } from "./similar.js";
 
@@ -14,7 +14,11 @@ const LISTINGS = {
   predicted: ["By prediction", "No unlabelled item is predicted to be this."],
   skipped: ["Skipped", "No item has been skipped."],
 };
-const REASONS = { disagreement: "Disagreements", unsure: "Marked unsure", mistake: "Likely mistakes" };
+const REASONS = {
+  disagreement: "Disagreements",
+  unsure: "Marked unsure",
+  mistake: "Likely mistakes",
+};
 
 export class ReviewView extends BrowseView {
   #listing = "doubtful";
@@ -83,7 +87,10 @@ export class ReviewView extends BrowseView {
     const fresh = cards.filter(({ id }) => !known.has(id));
     for (const reason of new Set(fresh.map((card) => card.reason))) {
       const heading = reason !== this.#reason && REASONS[reason];
-      this.add(heading, fresh.filter((card) => card.reason === reason));
+      this.add(
+        heading,
+        fresh.filter((card) => card.reason === reason),
+      );
       this.#reason = reason;
     }
     this.#offset = next;

@@ -1,24 +1,27 @@
 // One large item at a time, one key each.
 
+import { project } from "../api.js";
+import { chips, withClass } from "../classes.js";
 import { clock } from "../clock.js";
 import { el, fill } from "../dom.js";
 import { chance } from "../format.js";
-import { Shown, caption } from "../media.js";
+import { Preloads, caption } from "../media.js";
 import { panel } from "../panel.js";
-import { chips, project, withClass } from "../project.js";
 import { queue } from "../queue.js";
 import { huntMenu, interlude } from "./dealing.js";
 import { showSimilar } from "./similar.js";
 
 const IN_HAND = 8;
 const PRELOADED = project.kind === "video" ? 2 : 4;
+// Loading more waits this long, so as not to compete with drawing the next item.
+const DRAWING_MS = 50;
 const RECENT = 6;
 
 export class SingleView {
   #active = false;
   #shown = null;
   #interlude = null;
-  #ahead = new Map();
+  #ahead = new Preloads("large");
   #ticked = [];
   #startedAt = null;
   #caption = el("div.row");
@@ -114,8 +117,8 @@ export class SingleView {
     clock.stop();
     this.#startedAt = null;
     this.#shown = null;
-    this.#preload();
-    if (card) this.#show(Object.assign(this.#ahead.get(card.id), { card }), ticked);
+    setTimeout(() => this.#preload(), DRAWING_MS);
+    if (card) this.#show(Object.assign(this.#ahead.of(card), { card }), ticked);
     else this.#showInterlude();
     this.#ask();
     this.#drawRecent();
@@ -143,13 +146,8 @@ export class SingleView {
   }
 
   #preload() {
-    const before = this.#ahead;
-    const usable = ({ id }) => (before.get(id)?.worthRetrying ? null : before.get(id));
-    const cards = queue.cards.slice(0, PRELOADED + 1);
-    this.#ahead = new Map(cards.map((card) => [card.id, usable(card) ?? new Shown(card, "large")]));
-    for (const [id, shown] of before) {
-      if (this.#ahead.get(id) !== shown && shown !== this.#shown) shown.discard();
-    }
+    const upcoming = queue.cards.slice(0, PRELOADED + 1);
+    this.#ahead.keep(this.#shown ? [this.#shown.card, ...upcoming] : upcoming);
   }
 
   #confirmText() {
@@ -171,7 +169,10 @@ export class SingleView {
 
   #drawRecent() {
     const entries = queue.steps.slice(-RECENT).flat().slice(-RECENT).reverse();
-    fill(this.#recent, entries.map((entry) => (entry.receipt ??= receipt(entry))));
+    fill(
+      this.#recent,
+      entries.map((entry) => (entry.receipt ??= receipt(entry))),
+    );
   }
 }
 

@@ -1,8 +1,9 @@
 // The first screen: a name, a budget, and the project's classes.
 
+import { project } from "../api.js";
+import { classes } from "../classes.js";
 import { el, fill } from "../dom.js";
 import { count } from "../format.js";
-import { classes, project } from "../project.js";
 import { queue } from "../queue.js";
 import { sitting } from "../sitting.js";
 
@@ -11,7 +12,14 @@ const NOUNS = { image: "picture", video: "video", text: "text", vector: "item" }
 
 export class StartView {
   #name = el("input", { id: "name", required: true, pattern: ".*\\S.*", maxlength: 100 });
-  #amount = el("input", { id: "amount", type: "number", required: true, min: 1, max: 100000, value: 15 });
+  #amount = el("input", {
+    id: "amount",
+    type: "number",
+    required: true,
+    min: 1,
+    max: 100000,
+    value: 15,
+  });
   #unit = el(
     "select",
     { "aria-label": "Unit" },
@@ -20,7 +28,11 @@ export class StartView {
   );
   #resume = el("a.button", { href: "#single" }, "Carry on");
   #classList = el("ul.class-editor");
-  #newClass = el("input", { "aria-label": "New class", placeholder: "New class", autocomplete: "off" });
+  #newClass = el("input", {
+    "aria-label": "New class",
+    placeholder: "New class",
+    autocomplete: "off",
+  });
   #problem = el("p.problem", { role: "alert" });
 
   constructor() {
@@ -32,7 +44,11 @@ export class StartView {
       "form.card",
       { onsubmit: (event) => this.#start(event) },
       el("h2", {}, "Start labelling"),
-      el("p.plain", {}, `farsighted picks which of the ${count(project.items, NOUNS[project.kind])} are most worth your time.`),
+      el(
+        "p.plain",
+        {},
+        `farsighted picks which of the ${count(project.items, NOUNS[project.kind])} are most worth your time.`,
+      ),
       el("label", { for: "name" }, "Your name"),
       this.#name,
       el("label", { for: "amount" }, "I have"),
@@ -47,7 +63,12 @@ export class StartView {
       el("h2", {}, "Classes"),
       el("p.plain", {}, `${rule} Edit a name to rename it everywhere. You can add more as you go.`),
       this.#classList,
-      el("form.row", { onsubmit: (event) => this.#add(event) }, this.#newClass, el("button", {}, "Add")),
+      el(
+        "form.row",
+        { onsubmit: (event) => this.#add(event) },
+        this.#newClass,
+        el("button", {}, "Add"),
+      ),
       this.#problem,
     );
     this.element = el("div.sheet.start", {}, sittingForm, classForm);
@@ -69,7 +90,8 @@ export class StartView {
     const budget = this.#amount.valueAsNumber * (unit === "seconds" ? 60 : 1);
     sitting.start(this.#name.value.trim(), budget, unit);
     queue.restart();
-    if (["#single", "#grid", "#review"].includes(location.hash)) dispatchEvent(new Event("hashchange"));
+    if (["#single", "#grid", "#review"].includes(location.hash))
+      dispatchEvent(new Event("hashchange"));
     else location.hash = "#single";
   }
 
@@ -88,7 +110,10 @@ export class StartView {
   }
 
   async #attempt(change) {
-    const problem = await change.then(() => null, (error) => error.message);
+    const problem = await change.then(
+      () => null,
+      (error) => error.message,
+    );
     fill(this.#problem, problem);
     return !problem;
   }
@@ -100,7 +125,11 @@ export class StartView {
       el(
         "li.dotted",
         { "--hue": classes.hue(name) },
-        el("input", { value: name, "aria-label": `Rename ${name}`, onchange: ({ target }) => this.#rename(target) }),
+        el("input", {
+          value: name,
+          "aria-label": `Rename ${name}`,
+          onchange: ({ target }) => this.#rename(target),
+        }),
         classes.keys.has(name) && el("kbd", {}, classes.keys.get(name)),
       );
     fill(this.#classList, classes.names.map(row));

@@ -42,5 +42,8 @@ export class TiledView {
 /** Divide the seconds spent on several items between them, in proportion to their costs. */
 export function shareOut(seconds, entries) {
   const total = entries.reduce((sum, { card }) => sum + card.cost, 0);
-  return entries.map((entry) => ({ ...entry, seconds: (Math.max(0, seconds) * entry.card.cost) / total }));
+  return entries.map((entry) => ({
+    ...entry,
+    seconds: (Math.max(0, seconds) * entry.card.cost) / total,
+  }));
 }

@@ -1,24 +1,11 @@
-// The open project and its classes, each with a key and a colour.
+// The project's classes, each with a key and a colour.
 
-import { connection, openProject, post } from "./api.js";
-import { $, Watched, el, fill, sleep } from "./dom.js";
+import { post, project } from "./api.js";
+import { Watched, el } from "./dom.js";
 
 const DIGITS = [..."1234567890"];
 const LETTERS = [..."abcdefghijklmnopqrstuvwxyz"];
 const MANY_CLASSES = 24;
-
-async function openWhenReachable() {
-  for (;;) {
-    try {
-      return await openProject();
-    } catch (error) {
-      fill($("main"), el("p.notice", {}, connection.problem ?? error.message));
-      await sleep(1000);
-    }
-  }
-}
-
-export const project = await openWhenReachable();
 
 class Classes extends Watched {
   names = [];
@@ -78,7 +65,8 @@ classes.update(project.classes);
 
 export const chip = (name) => el("span.chip", { "--hue": classes.hue(name), title: name }, name);
 
-export const chips = (labels) => (labels.length ? labels.map(chip) : [el("span.plain", {}, "none")]);
+export const chips = (labels) =>
+  labels.length ? labels.map(chip) : [el("span.plain", {}, "none")];
 
 /** The labels after a class is chosen: it replaces them, or in a multi-label project toggles. */
 export function withClass(labels, name, present = !labels.includes(name)) {
