@@ -58,20 +58,24 @@ def test_lists_in_json_lines(file):
 
 
 @pytest.mark.parametrize("size", ["small", "large"])
-@pytest.mark.parametrize("quote", ["", '"'])
+@pytest.mark.parametrize("remark", ["plain", '"""quoted"""', '"two\nlines"'])
 @pytest.mark.parametrize(("delimiter", "point"), [",.", ";,", "\t,"])
-def test_many_numeric_columns_by_every_route(file, monkeypatch, size, quote, delimiter, point):
+def test_many_numeric_columns_by_every_route(file, monkeypatch, size, remark, delimiter, point):
     if size == "large":
         monkeypatch.setattr(sheets, "_LARGE_BYTES", 0)
         monkeypatch.setattr(sheets, "_CHUNK_CELLS", 50)
-    rows = [["Title"], [], ["", "id", "year", *(f"e{at}" for at in range(20))], [], [""] * 23]
+    rows = [["Title"], [], ["", "id", "remark", *(f"e{at}" for at in range(20))], [], [""] * 23]
     for at, x in enumerate(X):
-        rows.append(
-            [str(at), f"{quote}00{at}{quote}", "2020", *(str(v).replace(".", point) for v in x)]
-        )
+        rows.append([str(at), f"00{at}", remark, *(str(v).replace(".", point) for v in x)])
     table = read_items(file("\r\n".join(map(delimiter.join, rows)) + "\r\n\r\n"))
     assert (table.ids, list(table.rows)) == (["000", "001", "002", "003", "004"], [6, 7, 8, 9, 10])
     np.testing.assert_array_equal(table.vectors, X)
+
+
+def test_an_unclosed_quote_in_a_large_file_swallows_nothing(file, monkeypatch):
+    monkeypatch.setattr(sheets, "_LARGE_BYTES", 0)
+    with pytest.raises(InputError, match="row 2: a quotation mark"):
+        read_items(file('id,text\n1,"open\n2,"closed"\n3,last\n'))
 
 
 def test_named_features_leave_out_the_index_id_cost_and_label(file):

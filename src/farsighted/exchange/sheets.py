@@ -162,13 +162,20 @@ def _pack(chunk: list[list[str]]) -> list[Any]:
     return [pa.array(column, pa.string()) for column in zip(*chunk, strict=True)]
 
 
+def _has_simple_quotes(data: bytes, delimiter: str) -> bool:
+    """Whether every quotation mark belongs to a whole quoted cell on one line."""
+    inside = rf"[^{delimiter}\r\n]"
+    cell = rf'"(?<!{inside}")[^"\r\n]*+(?:""[^"\r\n]*+)*+"(?!{inside})'
+    return sum(at[0].count(b'"') for at in re.finditer(cell.encode(), data)) == data.count(b'"')
+
+
 def _fill_quickly(table: Table, data: bytes, position: int) -> bool:
     """Let Arrow parse a large file, if it is so regular that the result is the same."""
     import pyarrow as pa
     import pyarrow.compute as pc
     from pyarrow import csv as arrow_csv
 
-    if b'"' in data:
+    if not _has_simple_quotes(data, table.delimiter or ""):
         return False
     limits.check_shape(table.source, data.count(b"\n") - position - 1, len(table.names))
     keys = [str(at) for at in range(len(table.names))]

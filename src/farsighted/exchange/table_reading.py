@@ -47,7 +47,9 @@ def _read(source: str, file: BinaryIO, header_words: set[str]) -> Table:
     signature = file.read(4)
     file.seek(0)
     if signature == b"PAR1":
-        return _read_parquet(source, file)
+        from farsighted.exchange.parquet_tables import read_parquet
+
+        return read_parquet(source, file)
     if signature == b"PK\x03\x04":
         return read_excel(source, file, header_words)
     if signature == b"\xd0\xcf\x11\xe0":
@@ -70,17 +72,3 @@ def _as_utf8(data: bytes) -> bytes:
     from bs4 import UnicodeDammit
 
     return (UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or "").encode()
-
-
-def _read_parquet(source: str, file: BinaryIO) -> Table:
-    import pyarrow.parquet as pq
-
-    parquet = pq.ParquetFile(file)
-    facts = parquet.metadata
-    groups = [facts.row_group(number) for number in range(facts.num_row_groups)]
-    n_cells = sum(
-        group.column(at).num_values for group in groups for at in range(facts.num_columns)
-    )
-    limits.check_shape(source, facts.num_rows, facts.num_columns, n_cells)
-    table = parquet.read()
-    return Table(source, table.column_names, table.columns, range(1, table.num_rows + 1))

@@ -89,10 +89,9 @@ def _csv_cells(values: list[Any]) -> list[str]:
     if types <= {str, tuple, frozenset, type(None)}:  # Labels repeat: spell each once.
         spelt = {value: _csv_cell(value) for value in set(values)}
         return [spelt[value] for value in values]
-    return [
-        repr(value) if type(value) is float and value == value else _csv_cell(value)
-        for value in values
-    ]
+    if _are_finite_numbers(values, types):
+        return list(map(repr, values))
+    return [_csv_cell(value) for value in values]
 
 
 def _csv_cell(value: Any) -> str:
@@ -134,9 +133,13 @@ def _plain_column(values: list[Any]) -> list[Any]:
     types = set(map(type, values))
     if types == {str} and escape(joined := "\n".join(values)) == joined:
         return values
-    if types <= {int, float} and math.isfinite(sum(values)):
+    if _are_finite_numbers(values, types):
         return values
     return [_plain(value) for value in values]
+
+
+def _are_finite_numbers(values: list[Any], types: set[type]) -> bool:
+    return types <= {int, float} and math.isfinite(sum(values))
 
 
 def _plain(value: Any) -> Any:

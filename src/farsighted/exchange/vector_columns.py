@@ -103,12 +103,12 @@ def _numbers(table: Table, name: str) -> Any:
 
 def _from_lists(table: Table, name: str) -> np.ndarray:
     column = table.column(name)
-    if not isinstance(column, list) and (vectors := _from_arrow_lists(column)) is not None:
-        return vectors
+    if hasattr(column, "values"):  # One block, from Parquet.
+        return np.asarray(column.values).reshape(len(column), -1)
     vectors = np.empty((0, 0), np.float32)
     for index, cell in enumerate(column):
         try:
-            vector = _parse_vector(cell if isinstance(column, list) else cell.as_py())
+            vector = _parse_vector(cell)
         except (TypeError, ValueError, OverflowError) as error:
             problem = f"{name!r} is not a whole list of numbers: write it as in [0.1, 0.2, 0.3]"
             raise table.error(problem, index) from error
@@ -126,6 +126,8 @@ def _from_lists(table: Table, name: str) -> np.ndarray:
 
 
 def _parse_vector(cell: Any) -> np.ndarray:
+    if hasattr(cell, "as_py"):  # Arrow's lists reach NumPy quicker than they reach Python.
+        cell = cell.values if hasattr(cell, "values") else cell.as_py()
     if isinstance(cell, str):  # JSON, or the way that NumPy or PostgreSQL prints an array.
         inside = cell.strip().strip("[](){}")
         cell = inside.split("," if "," in inside else None)
@@ -133,18 +135,3 @@ def _parse_vector(cell: Any) -> np.ndarray:
     if vector.ndim != 1 or not vector.size:
         raise ValueError("not a vector")
     return vector
-
-
-def _from_arrow_lists(column: Any) -> np.ndarray | None:
-    """Copy a regular list column at memory speed; None leaves a faulty one to be diagnosed."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    if not hasattr(column.type, "value_field") or column.null_count:
-        return None
-    shortest, longest = pc.min_max(pc.list_value_length(column)).as_py().values()
-    if not 0 < shortest == longest or not pa.types.is_primitive(column.type.value_type):
-        return None
-    parts = [chunk.flatten().to_numpy(zero_copy_only=False) for chunk in column.chunks]
-    flat = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=np.float32)
-    return flat.astype(np.float32, copy=False).reshape(-1, longest)
