@@ -87,13 +87,13 @@ def flip_a_byte(file):
 @pytest.mark.parametrize("pattern", ["vectors-*", "cache/**/*.npy", "cache/**/*.json"])
 def test_damaged_embeddings_and_caches_are_rebuilt(project, truth, harm, pattern):
     project.record(Answer(str(row), (truth(row),)) for row in range(9))
-    expected = project.predict(), project.similar("0")
+    expected = project.predict(), project.similar("0", within="1s")
     project.close()
     files = list(project.path.glob(pattern))
     assert files
     for file in files:
         harm(file)
-    assert (project.predict(), project.similar("0")) == expected
+    assert (project.predict(), project.similar("0", within="1s")) == expected
 
 
 def test_only_damaged_photos_are_embedded_again(blank, photos, model):

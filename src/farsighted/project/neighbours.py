@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,6 @@ class Neighbours:
     ) -> None:
         self._store, self.snapshot = store, snapshot
         self._progress, self._cluster = progress, cluster
-        self._index: SimilarityIndex | None = None
 
     def similar(self, query: str | Path, k: int, seconds: float | None, learned: bool) -> Table:
         if k < 1:
@@ -81,30 +81,32 @@ class Neighbours:
     def _search(
         self, vector: np.ndarray, k: int, seconds: float | None, exclude: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        scan = seconds is None and len(exclude) < _ROWS_WORTH_INDEXING
-        index, folder = self._index or self._open_index(), self._index_folder
-        distances, rows = index.search(
-            vector, k, recall=1 if scan else None, seconds=seconds, exclude=exclude
-        )
-        if index.changed:
-            with suppress(OSError):  # A full or read-only disk only makes the next search slower.
-                index.save(folder, vectors=False)
+        if seconds is None and len(exclude) < _ROWS_WORTH_INDEXING:
+            distances, rows = self._scan.search(vector, k, exclude=exclude)
+        else:
+            distances, rows = self._index.search(vector, k, seconds=seconds, exclude=exclude)
+            if self._index.changed:
+                with suppress(OSError):  # A full or read-only disk only slows the next search.
+                    self._index.save(self._index_folder, vectors=False)
         return distances[0], rows[0]
+
+    @cached_property
+    def _scan(self) -> SimilarityIndex:
+        return SimilarityIndex(method="scan", cluster=self._cluster).fit(self.snapshot.X)
+
+    @cached_property
+    def _index(self) -> SimilarityIndex:
+        try:
+            return SimilarityIndex.load(self._index_folder, self.snapshot.X, cluster=self._cluster)
+        except DamagedError:
+            for stale in self._store.cache.glob("index-of-*"):
+                shutil.rmtree(stale, ignore_errors=True)
+            return SimilarityIndex(cluster=self._cluster).fit(self.snapshot.X)
 
     @property
     def _index_folder(self) -> Path:
         # An index holds for one vector file, which only ever grows.
         return self._store.cache / f"index-of-{self.snapshot.file}"
-
-    def _open_index(self) -> SimilarityIndex:
-        X, folder = self.snapshot.X, self._index_folder
-        try:
-            self._index = SimilarityIndex.load(folder, X, cluster=self._cluster)
-        except DamagedError:
-            for stale in self._store.cache.glob("index-of-*"):
-                shutil.rmtree(stale, ignore_errors=True)
-            self._index = SimilarityIndex(cluster=self._cluster).fit(X)
-        return self._index
 
     def _reorder(
         self, vector: np.ndarray, rows: np.ndarray, k: int

@@ -1,7 +1,8 @@
 """Choosing one batch for one person or a team, around what is already out."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,10 @@ from farsighted.project.training import Trainer
 from farsighted.selection.contract import take_affordable
 
 _PASSES_THAT_RETIRE = 2
+# A share that the joint batch leaves this empty gets a selection of its own.
+_WORTH_TOPPING_UP = 0.2
+_SLACK = 1e-12  # Subtracting costs one by one rounds otherwise than adding them up.
+_BLIND = (None, None)  # No suggestion, and no confidence.
 
 
 class Order(NamedTuple):
@@ -27,113 +32,148 @@ class Order(NamedTuple):
     search_seconds: float | None
 
 
-class Dealer:
-    """Deals shares in turn. Each counts all earlier ones as covered, so they form one batch."""
+@dataclass
+class _Share:
+    """One person's part of the batch. ``blind`` items carry no suggestion."""
+
+    annotator: str
+    allowance: Allowance
+    left: float
+    chosen: list[Reservation] = field(default_factory=list)
+    blind: list[Reservation] = field(default_factory=list)
+    cheapest: float = np.inf
+
+
+class Batcher:
+    """Chooses once for everyone's budgets together, and deals the picks out, best first."""
 
     def __init__(self, store: Store, trainer: Trainer, order: Order) -> None:
         self._trainer, self._snapshot, self._order = trainer, trainer.snapshot, order
-        self._out = store.reservations.active()
+        self.out_before = store.reservations.active()
+        self._out = list(self.out_before)
         self._rng = np.random.default_rng([store.answers.last_key(), len(self._out)])
+        self._passed = {key: v.passers for key, v in trainer.verdicts.items() if v.passers}
+        self._free = self._snapshot.usable.copy()
+        self._take(key for key, verdict in trainer.verdicts.items() if verdict.voters)
+        self._take(key for key, who in self._passed.items() if len(who) >= _PASSES_THAT_RETIRE)
+        self._take(held.item for held in self._out)
 
-    def deal(self) -> list[Reservation]:
+    def make(self) -> list[Reservation]:
         """A budget that buys nothing is an error only if nobody gets anything."""
-        batch, refusal = [], None
-        for annotator, allowance in self._order.allowances.items():
-            try:
-                share = self._share(annotator, allowance)
-            except BudgetError as error:
-                refusal = error
-                continue
-            self._out += share
-            batch += share
-        if refusal and not batch:
-            raise refusal
-        return batch
-
-    def _share(self, annotator: str, allowance: Allowance) -> list[Reservation]:
-        snapshot, costs = self._snapshot, self._costs(annotator, allowance)
-        free = self._free_for(annotator)
-        shared = self._second_opinions(annotator, costs, self._order.overlap * allowance.amount)
-        left = allowance.amount - costs[shared].sum()
-        audits = np.empty(0, dtype=np.int64)
-        if self._order.audit and self._order.find is None:
-            audits = draw_audits(np.flatnonzero(free), costs, left, self._rng)
-            left -= costs[audits].sum()
-            free[audits] = False
-        chosen = np.empty(0, dtype=np.int64)
-        if free.any() and (cheapest := costs[free].min()) <= left:
-            pending = snapshot.rows_among(held.item for held in self._out)
-            chosen = self._trainer.learner.select(
-                float(left),
-                find=self._order.find,
-                pending=np.concatenate([pending, audits]),
-                exclude=~free,
-                search_seconds=self._order.search_seconds,
-                costs=costs,
-            ).indices
-        elif free.any() and not len(shared) + len(audits):
+        order = self._order
+        shares = [_Share(name, own, own.amount) for name, own in order.allowances.items()]
+        # The first person can overlap only with earlier work; the others, with this batch too.
+        held_back = [order.overlap * share.left for share in shares[1:]]
+        self._second_opinions(shares[0], order.overlap * shares[0].left)
+        for share, amount in zip(shares[1:], held_back, strict=True):
+            share.left -= amount
+        if order.audit and order.find is None:
+            for share in shares:
+                self._audit(share)
+        self._choose(shares)
+        for share, amount in zip(shares[1:], held_back, strict=True):
+            share.left += amount
+            self._second_opinions(share, amount)
+        for share in shares if len(shares) > 1 else ():
+            if share.left >= _WORTH_TOPPING_UP * share.allowance.amount:
+                self._choose([share])
+        if batch := [held for share in shares for held in self._arranged(share)]:
+            return batch
+        if (last := shares[-1]).cheapest < np.inf:
             raise BudgetError(
-                f"a budget of {allowance.describe(allowance.amount)} buys nothing: "
-                f"the cheapest item left costs {allowance.describe(cheapest)}"
+                f"a budget of {last.allowance.describe(last.allowance.amount)} buys nothing: "
+                f"the cheapest item left costs {last.allowance.describe(last.cheapest)}"
             )
-        return self._reservations(annotator, costs, chosen, audits, shared)
+        return []
 
-    def _costs(self, annotator: str, allowance: Allowance) -> np.ndarray:
-        if allowance.worth is None:
-            return np.ones(len(self._snapshot.X))
-        return self._trainer.learner.estimated_costs(annotator or None) * allowance.worth
+    def _choose(self, shares: list[_Share]) -> None:
+        """One selection, priced at the first person's pace."""
+        prices, budget = self._costs(shares[0]), 0.0
+        wanted = np.zeros_like(self._free)
+        for share in shares:
+            costs, free = self._costs(share), self._free_for(share)
+            share.cheapest = float(costs.min(where=free, initial=np.inf))
+            if share.cheapest <= share.left:
+                wanted |= free & (costs <= share.left)
+                budget += share.left * (prices.sum() / costs.sum())
+        if prices.min(where=wanted, initial=np.inf) <= budget:
+            batch = self._trainer.learner.select(
+                float(budget),
+                find=self._order.find,
+                pending=self._snapshot.rows_among(held.item for held in self._out),
+                exclude=~wanted,
+                search_seconds=self._order.search_seconds,
+                costs=prices,
+            )
+            self._deal(shares, batch.indices)
 
-    def _free_for(self, annotator: str) -> np.ndarray:
-        taken = [
-            key
-            for key, verdict in self._trainer.verdicts.items()
-            if verdict.voters
-            or annotator in verdict.passers
-            or len(verdict.passers) >= (_PASSES_THAT_RETIRE if annotator else 1)
-        ]
-        free = self._snapshot.usable.copy()
-        free[self._snapshot.rows_among(taken + [held.item for held in self._out])] = False
-        return free
+    def _deal(self, shares: list[_Share], rows: np.ndarray) -> None:
+        """Each pick goes to whoever can afford it and has spent the least of their budget."""
+        prices = np.array(
+            [np.where(self._free_for(s)[rows], self._costs(s)[rows], np.inf) for s in shares]
+        )
+        suggestions: Iterable[tuple] = [_BLIND] * len(rows)
+        if len(rows) and self._trainer.has_learned:
+            classes, confidence = self._trainer.predict(rows)
+            suggestions = zip(classes, confidence.tolist(), strict=True)
+        for row, offers, suggestion in zip(rows, prices.T.tolist(), suggestions, strict=True):
+            able = [
+                (s, cost) for s, cost in zip(shares, offers, strict=True) if cost <= s.left + _SLACK
+            ]
+            if able:
+                share, cost = max(able, key=lambda pair: pair[0].left / pair[0].allowance.amount)
+                share.chosen.append(self._reserve(share, row, cost, suggestion))
 
-    def _second_opinions(self, annotator: str, costs: np.ndarray, budget: float) -> np.ndarray:
+    def _audit(self, share: _Share) -> None:
+        costs, free = self._costs(share), np.flatnonzero(self._free_for(share))
+        for row in draw_audits(free, costs, share.left, self._rng):
+            share.blind.append(self._reserve(share, row, costs[row], audit=True))
+
+    def _second_opinions(self, share: _Share, budget: float) -> None:
         """Items that exactly one other person holds or has labelled, those still out first."""
         if budget <= 0:
-            return np.empty(0, dtype=np.int64)
-        verdicts = self._trainer.verdicts
+            return
+        verdicts, costs = self._trainer.verdicts, self._costs(share)
         holders = [(held.item, held.annotator) for held in self._out]
         holders += [(key, voter) for key in reversed(verdicts) for voter in verdicts[key].voters]
-        own = {key for key, who in holders if who == annotator}
-        own |= {key for key, verdict in verdicts.items() if annotator in verdict.passers}
+        own = {key for key, who in holders if who == share.annotator}
+        own |= {key for key, who in self._passed.items() if share.annotator in who}
         people = Counter(key for key, _ in holders)
         rows = self._snapshot.rows_among(k for k, n in people.items() if n == 1 and k not in own)
-        return take_affordable(rows[self._snapshot.usable[rows]], costs, budget)
+        audits = {held.item for held in self._out if held.audit}
+        for row in take_affordable(rows[self._snapshot.usable[rows]], costs, budget):
+            audit = self._snapshot.keys[row] in audits
+            share.blind.append(self._reserve(share, row, costs[row], audit=audit))
 
-    def _reservations(
-        self,
-        annotator: str,
-        costs: np.ndarray,
-        chosen: np.ndarray,
-        audits: np.ndarray,
-        shared: np.ndarray,
-    ) -> list[Reservation]:
-        def plain(row: int, audit: bool = False) -> Reservation:
-            return Reservation(
-                int(self._snapshot.keys[row]), annotator, float(costs[row]), audit=audit
-            )
+    def _reserve(
+        self, share: _Share, row: int, cost: float, guess: tuple = _BLIND, audit: bool = False
+    ) -> Reservation:
+        key = int(self._snapshot.keys[row])
+        self._out.append(Reservation(key, share.annotator, float(cost), guess[0], guess[1], audit))
+        self._free[row] = False
+        share.left -= float(cost)
+        return self._out[-1]
 
-        share = [plain(row) for row in chosen.tolist()]
-        if share and self._trainer.has_learned:
-            suggestions, confidences = self._trainer.predict(chosen)
-            share = [
-                held._replace(suggestion=suggestion, confidence=float(confidence))
-                for held, suggestion, confidence in zip(
-                    share, suggestions, confidences, strict=True
-                )
-            ]
-        # These carry no suggestion, and are spread out so that a batch left half done has some.
-        audited = {held.item for held in self._out if held.audit}
-        blind = [plain(row, audit=True) for row in audits.tolist()]
-        blind += [plain(row, self._snapshot.keys[row] in audited) for row in shared.tolist()]
-        for held in blind:
-            share.insert(int(self._rng.integers(len(share) + 1)), held)
-        return share
+    def _arranged(self, share: _Share) -> list[Reservation]:
+        """Blind items are spread out, so that a batch left half done has its part of them."""
+        arranged = list(share.chosen)
+        for held in share.blind:
+            arranged.insert(int(self._rng.integers(len(arranged) + 1)), held)
+        return arranged
+
+    def _costs(self, share: _Share) -> np.ndarray:
+        if share.allowance.worth is None:
+            return np.ones(len(self._free))
+        seconds = self._trainer.learner.estimated_costs(share.annotator or None)
+        return seconds if share.allowance.worth == 1 else seconds * share.allowance.worth
+
+    def _free_for(self, share: _Share) -> np.ndarray:
+        # A batch for nobody in particular may reach anyone who has skipped an item.
+        name = share.annotator
+        passed = (key for key, who in self._passed.items() if not name or name in who)
+        free = self._free.copy()
+        free[self._snapshot.rows_among(passed)] = False
+        return free
+
+    def _take(self, keys: Iterable[int]) -> None:
+        self._free[self._snapshot.rows_among(keys)] = False

@@ -16,7 +16,7 @@ from farsighted.errors import DamagedError, InputError
 from farsighted.project.classes import ClassNames
 from farsighted.project.records import Progress
 from farsighted.project.results import describe_items
-from farsighted.project.selecting import Dealer, Order
+from farsighted.project.selecting import Batcher, Order
 from farsighted.project.snapshot import Snapshot
 from farsighted.project.store import Store
 from farsighted.project.store.reservations import Reservation
@@ -42,9 +42,12 @@ class Workbench:
         # Two commands that choose at once would choose alike.
         with self._learning, FileLock(store.folder / "selecting.lock"):
             trainer = self._trainer(method)
-            batch = Dealer(store, trainer, order).deal()
+            batcher = Batcher(store, trainer, order)
+            batch = batcher.make()
             with store.transaction():
-                taken = store.answers.verdicts(changed_after=trainer.last_answer)
+                # Items can be answered, or reserved by hand, while the batch is being chosen.
+                reserved = set(store.reservations.active()) - set(batcher.out_before)
+                taken = {*store.answers.verdicts(trainer.last_answer), *(r.item for r in reserved)}
                 batch = [held for held in batch if held.item not in taken]
                 store.reservations.hold(batch, hold)
         return batch
