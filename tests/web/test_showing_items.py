@@ -59,6 +59,17 @@ def test_tiff_and_heic_show_upright(visit, make_project, tmp_path):
         ana.press("1")
 
 
+def test_looking_closer_brings_more_pixels(visit, make_project, tmp_path):
+    Image.new("RGB", (2000, 1500), "red").save(tmp_path / "large.jpg")
+    ana = visit(make_project([{"id": "large", "path": str(tmp_path / "large.jpg")}])).start()
+    picture = ana.page.locator(".frame img")
+    expect(picture).to_have_js_property("naturalWidth", 1024)
+    fitted = picture.bounding_box()["width"]
+    ana.press("+")
+    expect(picture).to_have_js_property("naturalWidth", 2000)
+    assert picture.bounding_box()["width"] == pytest.approx(3 * fitted)
+
+
 def test_a_missing_file_says_so_and_labelling_goes_on(visit, make_project, swatches, tmp_path):
     project = make_project(swatches[:3])
     (tmp_path / "1.png").unlink()

@@ -11,7 +11,7 @@ from farsighted.project.desk_cards import Card
 
 State = Literal["ready", "choosing", "spent", "exhausted", "failed"]
 
-_MOST_IN_HAND = 400
+_LEAST_HAND, _MOST_IN_HAND = 8, 400
 _RETRY_SECONDS = 3.0
 
 
@@ -89,7 +89,7 @@ class Sitting:
         need = max(self.wish.want, sum(at > since for at in self._answered_at))
         if len(self.cards) >= need or self._retry_at or self.room <= 0:
             return 0
-        count = min(2 * need, _MOST_IN_HAND) - len(self.cards)
+        count = min(need + max(_LEAST_HAND, need // 2), _MOST_IN_HAND) - len(self.cards)
         if self.wish.unit == "items":
             return max(0, min(count, math.floor(self.room)))
         return max(0, min(count * self.usual_seconds, self.room))

@@ -60,7 +60,7 @@ export class Shown {
     await image.decode().catch(() => explain(image.src));
     // A tiny picture blown up to fill the screen is harder to recognise, not easier.
     const side = Math.max(image.naturalWidth, image.naturalHeight);
-    image.style.setProperty("--side", `${Math.max(256, 4 * side)}px`);
+    image.style.setProperty("--side", `${Math.max(256, 3 * side)}px`);
     if (size === "large") image.onclick = (event) => this.zoom(event);
     return image;
   }

@@ -11,7 +11,7 @@ import { SingleView } from "./views/single.js";
 import { StartView } from "./views/start.js";
 
 const tabs = [...document.querySelectorAll("nav a")];
-const start = new StartView();
+const start = new StartView(() => go(location.hash in views ? location.hash : "#single"));
 const views = {
   "#single": new SingleView(),
   "#grid": new GridView(),
@@ -27,13 +27,23 @@ function route() {
   present(view);
 }
 
-function stepView(step) {
-  const at = tabs.findIndex((tab) => tab.hash === location.hash);
-  location.hash = tabs.at((at + step) % tabs.length).hash;
+// At once, so that the very next key goes to the new view.
+function go(hash) {
+  if (hash !== location.hash) history.pushState(null, "", hash);
+  route();
 }
 
-// Choosing the tab that is already open leads back from "More like this".
-for (const tab of tabs) tab.onclick = () => void (tab.hash === location.hash && route());
+function stepView(step) {
+  const at = tabs.findIndex((tab) => tab.hash === location.hash);
+  go(tabs.at((at + step) % tabs.length).hash);
+}
+
+for (const tab of tabs) {
+  tab.onclick = (event) => {
+    event.preventDefault();
+    go(tab.hash);
+  };
+}
 addEventListener("hashchange", route);
 startHeader();
 listenForKeys(currentView, stepView);

@@ -35,7 +35,8 @@ export class StartView {
   });
   #problem = el("p.problem", { role: "alert" });
 
-  constructor() {
+  constructor(onStart) {
+    this.onStart = onStart;
     const preset = (minutes) => {
       const onclick = () => ([this.#amount.value, this.#unit.value] = [minutes, "seconds"]);
       return el("button", { type: "button", onclick }, `${minutes} min`);
@@ -90,9 +91,7 @@ export class StartView {
     const budget = this.#amount.valueAsNumber * (unit === "seconds" ? 60 : 1);
     sitting.start(this.#name.value.trim(), budget, unit);
     queue.restart();
-    if (["#single", "#grid", "#review"].includes(location.hash))
-      dispatchEvent(new Event("hashchange"));
-    else location.hash = "#single";
+    this.onStart();
   }
 
   async #add(event) {
