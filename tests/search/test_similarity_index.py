@@ -85,7 +85,7 @@ def test_any_time_gives_k_rows_and_plenty_gives_the_best(pool, clusters, recall)
     assert (index.search(Q, seconds=1e-9, exclude=np.arange(500, ROWS))[1] < 500).all()
 
 
-def test_threads_get_the_answers_that_one_would(pool):
+def test_threads_get_the_answers_that_one_thread_would(pool):
     X, index = pool
     batches = np.split(X[:160], 16)
     with ThreadPoolExecutor(4) as threads:

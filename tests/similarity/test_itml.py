@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from farsighted.errors import InputError
 from farsighted.similarity.bregman import project_cyclically
 from farsighted.similarity.itml import ITML
-from farsighted.similarity.pairs import pairs_from_labels
+from farsighted.similarity.pairs import near_pairs, random_pairs
 
 
 def one_projection_at_a_time(differences, similar, targets, slack, sweeps):
@@ -55,8 +55,9 @@ def test_satisfied_and_identical_pairs_leave_the_metric_euclidean():
     assert metric.components_ == pytest.approx(np.eye(2))
 
 
-def test_neighbours_of_unseen_rows_improve():
-    metric = ITML().fit(*noisy_classes(60))
+@pytest.mark.parametrize("neighbours", [True, False])
+def test_neighbours_of_unseen_rows_improve(neighbours):
+    metric = ITML(neighbours=neighbours).fit(*noisy_classes(60))
     X, y = noisy_classes(200, seed=1)
     assert neighbour_precision(X, y) < 0.6
     assert neighbour_precision(metric.transform(X), y) > 0.9
@@ -66,17 +67,21 @@ def test_the_implicit_form_equals_the_explicit_one():
     random = np.random.default_rng(0)
     X = random.standard_normal((30, 80)) * (random.random((30, 80)) < 0.2)
     y = np.arange(20) % 2
-    implicit, explicit = ITML().fit(csr_array(X[:20]), y), ITML().fit(X[:20], y)
+    implicit, explicit = (
+        ITML(neighbours=False).fit(rows, y) for rows in (csr_array(X[:20]), X[:20])
+    )
     assert implicit.transform(csr_array(X)).toarray() == pytest.approx(
         explicit.transform(X), abs=1e-7
     )
 
 
 def test_pairs_are_distinct_and_balanced_even_when_classes_are_many():
-    labels = [f"class {row // 2}" for row in range(1000)]
-    pairs, similar = pairs_from_labels(labels, 1000, 200, 1000, np.random.RandomState(0))
-    assert len(np.unique(np.sort(pairs), axis=0)) == 200 == 2 * similar.sum()
-    assert (similar == (pairs[:, 0] // 2 == pairs[:, 1] // 2)).all()
+    X, classes, random = np.arange(1000.0)[:, None], np.arange(1000) // 2, np.random.RandomState(0)
+    near = near_pairs(X, classes, 100, random)
+    for pairs in (near, random_pairs(classes, 100, random)):
+        assert len(np.unique(np.sort(pairs), axis=0)) == 200
+        assert (classes[pairs[:, 0]] == classes[pairs[:, 1]]).sum() == 100
+    assert np.ptp(near, axis=1).max() < 25
 
 
 @pytest.mark.parametrize(

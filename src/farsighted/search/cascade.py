@@ -27,11 +27,14 @@ _NEAR_PILOTS = 128
 _HIGHEST_RECALL = 0.995
 # Error bars, in standard deviations, when the budget is time or rows.
 _ERROR_BAR = 2.6
-_SECONDS_FOR_A_THREAD = 0.001
+_SECONDS_FOR_A_THREAD = 0.0007
 _ROWS_FOR_A_THREAD = 100_000
 _SCAN_OVER_CASCADE = 12
 # Against a clock, each step takes this share of the time left, until it would add little.
 _SAFE_SHARE, _WORTH_RESUMING = 0.8, 1.2
+
+_FRAME = ("mean", "axes", "centroids", "units")
+_DIGITS = ("digit_axes", "digit_steps", "digit_variances", "lost_variances")
 
 
 class _Codes(NamedTuple):
@@ -76,7 +79,7 @@ class Cascade(Finder):
         self._pilot_homes = np.searchsorted(starts, pilots, side="right") - 1
         self._pilot_scales, self._pilot_rows = saved["scales"][pilots], saved["rows"][pilots]
         self._seconds_per_row = 1e-7  # A cautious guess, which each timed search corrects.
-        self._unit = 1 / float(np.linalg.norm(saved["axes"][:, 0].astype(np.float64)))
+        self._unit = float(saved["units"][0])
 
     def search(
         self, queries: Any, request: Request, allowed: np.ndarray | None, deadline: float
@@ -152,14 +155,11 @@ class Cascade(Finder):
 
     def _prepare(self, plane: np.ndarray, allowed: np.ndarray | None) -> tuple[_Query, np.ndarray]:
         """The query, and the standard deviation of what is unread before each line and after."""
-        from farsighted.search.cascade_loops import weigh_digits
+        from farsighted.search.cascade_loops import locate, weigh_digits
 
         arrays = self._arrays
-        normal = (plane[:-1] * self._unit).astype(np.float32) @ arrays["axes"]
-        gaps = arrays["centroids"] @ normal
-        gaps += np.float32((plane[:-1] @ arrays["mean"] + plane[-1]) / self._unit)
-        meanings = (arrays[name] for name in _DIGIT_MEANINGS)
-        weights, affine, errors = weigh_digits(normal, *meanings)
+        normal, gaps = locate(plane, *(arrays[name] for name in _FRAME))
+        weights, affine, errors = weigh_digits(normal, *(arrays[name] for name in _DIGITS))
         mask = np.empty(0, dtype=bool) if allowed is None else allowed
         return _Query(plane, gaps, weights, affine, _ERROR_BAR * errors[1:], mask), errors
 
@@ -197,9 +197,6 @@ class Cascade(Finder):
 
         starts, radii, scales, rows, lines = (self._arrays[name] for name in _Codes._fields[:5])
         return _Codes(starts, radii, scales, rows, lines, any_floats(self._space.items), self._unit)
-
-
-_DIGIT_MEANINGS = ("digit_axes", "digit_steps", "digit_variances", "lost_variances")
 
 
 def _all_but(values: np.ndarray, share: float) -> float:

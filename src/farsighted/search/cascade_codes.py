@@ -1,5 +1,7 @@
 """Building the codes that `Cascade` searches."""
 
+import math
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -24,7 +26,12 @@ def build_codes(space: Space, seed: int) -> Arrays:
     Rows are stored by partition, and within one by falling radius: distance from the centroid.
     """
     X, random = space.items, np.random.default_rng(seed)
-    partitioning = learn_partitioning(X[space.sample(sample_size(len(X)), random)], seed)
+    sample = X[space.sample(sample_size(2 * math.sqrt(len(X))), random)]
+    partitioning = learn_partitioning(sample, seed)
+    # Every search reads every centroid, so they are moved to where 16 bits can hold them.
+    step = np.float32(max(abs(partitioning.centroids).max(), 1) / 32767)
+    centroids = np.rint(partitioning.centroids / step).astype(np.int16)
+    partitioning = partitioning._replace(centroids=centroids * step)
     typical = float(np.sqrt(np.mean(partitioning.spread**2)))
     spread = np.maximum(partitioning.spread, _LEAST_SPREAD * typical + 1e-6)
     digits = _digit_order(spread)
@@ -51,11 +58,13 @@ def build_codes(space: Space, seed: int) -> Arrays:
     pilots = space.sample(int(np.clip(len(X) // 128, *_PILOT_ROWS)), random)
     pilots = pilots[len(pilots) % GROUP :]
     pilot_lines = lines.take(pilots, axis=1)
+    length = float(np.linalg.norm(partitioning.axes[:, 0].astype(np.float64)))
     sizes = np.bincount(homes, minlength=len(partitioning.centroids))
     return {
         "mean": partitioning.mean.astype(np.float64),
-        "axes": partitioning.axes,
-        "centroids": partitioning.centroids,
+        "axes": np.ascontiguousarray(partitioning.axes.T / length),
+        "centroids": centroids,
+        "units": np.array([1 / length, step], dtype=np.float64),
         "starts": np.r_[0, np.cumsum(sizes)],
         "rows": order.astype(np.uint32),
         "radii": radii[order],

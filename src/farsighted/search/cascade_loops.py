@@ -61,6 +61,33 @@ def encode(
 
 
 @loop
+def locate(
+    plane: np.ndarray, mean: np.ndarray, axes: np.ndarray, centroids: np.ndarray, units: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The normal along the principal axes, and each centroid's signed distance from the plane.
+
+    BLAS would wake its threads for this, and they would then spin on the cores that we need.
+    """
+    width, at_mean = len(mean), plane[-1]
+    given, normal = np.empty(width, np.float32), np.empty(width, np.float32)
+    for j in range(width):
+        given[j] = plane[j]
+        at_mean += plane[j] * mean[j]
+    for axis in range(width):
+        total = np.float32(0)
+        for j in range(width):
+            total += axes[axis, j] * given[j]
+        normal[axis] = total
+    gaps = np.empty(len(centroids), np.float32)
+    for partition in range(len(centroids)):
+        total = np.float32(0)
+        for j in range(width):
+            total += np.float32(centroids[partition, j]) * normal[j]
+        gaps[partition] = total * units[1] + at_mean / units[0]
+    return normal, gaps
+
+
+@loop
 def weigh_digits(
     normal: np.ndarray, axes: np.ndarray, steps: np.ndarray, variances: np.ndarray, lost: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

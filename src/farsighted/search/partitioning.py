@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-_ROWS_PER_PARTITION = 40
+_ROWS_PER_PARTITION = 32
+_MOST_PARTITIONS = 4096
 _CLUSTERED_AXES = 96
+_ROWS_IN_CACHE = 1024
 
 
 class Partitioning(NamedTuple):
@@ -27,18 +29,25 @@ class Partitioning(NamedTuple):
 
     def assign(self, projected: np.ndarray) -> np.ndarray:
         """The nearest centroid by the leading axes, which is much quicker and nearly as good."""
-        centroids = self.centroids[:, :_CLUSTERED_AXES]
-        closeness = projected[:, :_CLUSTERED_AXES] @ centroids.T
-        closeness -= np.einsum("ij,ij->i", centroids, centroids) / 2
-        return closeness.argmax(axis=1)
+        return nearest_centroids(
+            projected[:, :_CLUSTERED_AXES], self.centroids[:, :_CLUSTERED_AXES]
+        )
 
 
-def sample_size(n_rows: int) -> int:
-    return _ROWS_PER_PARTITION * round(math.sqrt(n_rows))
+def nearest_centroids(points: np.ndarray, centroids: np.ndarray) -> np.ndarray:
+    """NumPy's BLAS is often much newer, and faster, than the one inside FAISS."""
+    lifted = np.column_stack([centroids, np.einsum("ij,ij->i", centroids, centroids) / -2]).T
+    points = np.column_stack([points, np.ones(len(points), dtype=points.dtype)])
+    blocks = np.array_split(points, 1 + len(points) // _ROWS_IN_CACHE)
+    return np.concatenate([(block @ lifted).argmax(axis=1) for block in blocks])
+
+
+def sample_size(n_partitions: float) -> int:
+    return _ROWS_PER_PARTITION * min(round(n_partitions), _MOST_PARTITIONS)
 
 
 def learn_partitioning(sample: np.ndarray, seed: int) -> Partitioning:
-    """Learn from `sample_size` rows, which gives about sqrt(n) partitions."""
+    """Learn from as many rows as `sample_size` gives for the partitions wanted."""
     import faiss
 
     mean = sample.mean(axis=0, dtype=np.float64).astype(np.promote_types(sample.dtype, np.float32))
@@ -52,9 +61,11 @@ def learn_partitioning(sample: np.ndarray, seed: int) -> Partitioning:
 
     leading = np.ascontiguousarray(projected[:, :_CLUSTERED_AXES])
     count = len(sample) // _ROWS_PER_PARTITION
-    means = faiss.Kmeans(leading.shape[1], count, niter=10, seed=seed % 2**31)
+    means = faiss.Kmeans(
+        leading.shape[1], count, niter=8, min_points_per_centroid=1, seed=seed % 2**31
+    )
     means.train(leading)
-    _, members = np.unique(means.assign(leading)[1], return_inverse=True)
+    _, members = np.unique(nearest_centroids(leading, means.centroids), return_inverse=True)
     sizes = np.bincount(members)
     sums = np.add.reduceat(projected[np.argsort(members)], np.cumsum(sizes) - sizes)
     centroids = (sums / sizes[:, None]).astype(np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 
 from farsighted.search.candidates import Candidates, CandidateSource
 from farsighted.search.finder import Arrays
-from farsighted.search.partitioning import learn_partitioning, sample_size
+from farsighted.search.partitioning import learn_partitioning, nearest_centroids, sample_size
 from farsighted.search.spaces import KernelSpace, Space
 from farsighted.similarity.kernels import take
 
@@ -33,10 +33,7 @@ class QuantisedCandidates(CandidateSource):
             self._serialised = saved["faiss"]
 
     def arrays(self) -> Arrays:
-        import faiss
-
-        serialised = faiss.serialize_index(self._index)
-        return {"mean": self._mean, "projection": self._projection, "faiss": serialised}
+        return {"mean": self._mean, "projection": self._projection, "faiss": self._serialised}
 
     def candidates(
         self, queries: Any, count: int, k: int, allowed: np.ndarray | None
@@ -101,7 +98,8 @@ class QuantisedCandidates(CandidateSource):
         import faiss
 
         space, random = self._space, np.random.default_rng(seed)
-        sample = space.embed(take(space.items, space.sample(sample_size(len(space)), random)))
+        sampled = space.sample(sample_size(math.sqrt(len(space))), random)
+        sample = space.embed(take(space.items, sampled))
         self._mean, axes, centroids, spread = learn_partitioning(sample, seed)
 
         variance = np.cumsum(spread**2)
@@ -114,12 +112,16 @@ class QuantisedCandidates(CandidateSource):
         mixing = np.linalg.qr(random.standard_normal((width, kept))).Q.T.astype(np.float32)
         self._projection = axes[:, :kept] @ mixing
 
+        centroids = centroids[:, :kept] @ mixing
+
         quantiser = faiss.IndexFlatL2(width)
-        quantiser.add(centroids[:, :kept] @ mixing)
-        index = faiss.IndexIVFPQFastScan(quantiser, width, len(centroids), codes, 4)
-        index.by_residual = True
-        index.pq.cp.niter = 10
-        index.train((random.permutation(sample)[:_TRAINING_ROWS] - self._mean) @ self._projection)
+        quantiser.add(centroids)
+        # Only the plain index takes rows with their partitions ready made.
+        plain = faiss.IndexIVFPQ(quantiser, width, len(centroids), codes, 4)
+        plain.pq.cp.niter = 10
+        plain.train((random.permutation(sample)[:_TRAINING_ROWS] - self._mean) @ self._projection)
         for rows in space.chunks():
-            index.add(self._project(space.items[rows]))
-        self._index = index
+            vectors = self._project(space.items[rows])
+            homes = nearest_centroids(vectors, centroids).astype(np.int64)
+            plain.add_core(len(vectors), faiss.swig_ptr(vectors), None, faiss.swig_ptr(homes))
+        self._serialised = faiss.serialize_index(faiss.IndexIVFPQFastScan(plain))

@@ -13,7 +13,7 @@ from farsighted.search.request import Request
 from farsighted.search.results import NO_ROW, Found, nothing_found
 from farsighted.search.scan import improve_by_scan, scan
 from farsighted.search.spaces import Space
-from farsighted.search.tuning import RECALLS, next_count, tune, tuned_k
+from farsighted.search.tuning import RECALLS, as_usual, doubt, next_count, tune, tuned_k
 from farsighted.similarity.kernels import take
 
 # One tuning at a time keeps memory down, and spares a second thread from repeating it.
@@ -60,13 +60,15 @@ class Reranker(Finder):
         if level is not None:
             judged = tuned_k(k)
             tuning = self._tuning_for(judged)
-            count, most_doubt = tuning["policies"][level]
+            count, usual_doubt, most_doubt = tuning["policies"][level]
             while count and len(pending) and self._source.beats_scan(count, judged, len(pending)):
                 asked = queries if len(pending) == len(queries) else take(queries, pending)
                 best, signs = rerank(self._space, self._source, asked, count, k, judged, allowed)
                 found.replace(pending, best)
-                settled = (signs @ tuning["weights"] <= most_doubt) & (best.rows[:, -1] != NO_ROW)
-                pending, count = pending[~settled], next_count(tuning["counts"], count)
+                doubts = doubt(signs, tuning["weights"])
+                settled = (doubts <= most_doubt) | as_usual(doubts, usual_doubt)
+                pending = pending[~settled | (best.rows[:, -1] == NO_ROW)]
+                count, usual_doubt = next_count(tuning["counts"], count), 0
         if len(pending):
             found.replace(pending, scan(self._space, take(queries, pending), k, allowed))
         return found

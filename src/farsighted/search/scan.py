@@ -79,8 +79,10 @@ def _shortlist(
     for block in _blocks(len(space) if pool is None else len(pool), size, largest, deadline):
         rows = np.arange(block.start, block.stop) if pool is None else pool[block]
         distances = space.all_distances(queries, block if pool is None else rows, dtype)
+        kept = ~(distances >= best.distances[:, -1:]).all(axis=0)
         if allowed is not None:
-            kept = allowed[block]
+            kept &= allowed[block]
+        if not kept.all():
             distances, rows = distances.compress(kept, axis=1), rows[kept]
         best = merge([best, nearest(distances, np.broadcast_to(rows, distances.shape), size)], size)
         if perf_counter() > deadline and best.rows[0, -1] != NO_ROW:

@@ -2,9 +2,8 @@
 
 No fixed effort suits every query: one that is unlike the pool can need ten times more. So trial
 queries of several kinds are searched with more and more candidates, and compared with a scan. A
-logistic model learns to tell from a result how much it missed: its doubt. A policy is then a first
-count of candidates and the doubt above which the count is raised. For each recall we keep the
-policy that is cheapest on the pool's own rows, among those that reach it on every kind of query.
+logistic model learns to tell from a result what share it missed: its doubt. For each recall we keep
+the `Policy` that is cheapest on the pool's own rows, among those that reach it on every kind.
 """
 
 import math
@@ -25,9 +24,21 @@ _OWN_ROWS = 256
 _STRANGERS = 96
 _NEIGHBOURS_HIDDEN = 200
 _RAISE = 2.5
-_FINE_STEPS = 10
+_FINE_STEPS = 14
+_LEEWAY = 1.15
 _SOLVED = 0.998
-_DOUBTS = np.arange(4, -10, -0.1)
+_DOUBTS = np.geomspace(1, 1e-4, 100)
+
+
+class Policy(NamedTuple):
+    """Start with ``first_count`` candidates (0 for a scan); add more while doubt is too great.
+
+    Queries that together are no more doubtful than the pool's own rows stop at the first count.
+    """
+
+    first_count: int
+    usual_doubt: float
+    most_doubt: float
 
 
 class _Trial(NamedTuple):
@@ -50,6 +61,19 @@ def tuned_k(k: int) -> int:
     return next(size for size in sizes if size >= k)
 
 
+def doubt(signs: np.ndarray, weights: Any) -> np.ndarray:
+    """The share of each query's neighbours that was probably missed."""
+    return (1 + np.tanh(signs @ weights / 2)) / 2
+
+
+def as_usual(doubts: np.ndarray, usual: float) -> np.ndarray:
+    """A mask of the largest group of queries whose mean doubt is at most ``usual``."""
+    order = np.argsort(doubts)
+    within = np.empty(len(doubts), dtype=bool)
+    within[order] = np.cumsum(doubts[order] - usual) <= 0
+    return within
+
+
 def next_count(counts: Sequence[int], count: int) -> int:
     """The count to try after ``count``, or 0 for a scan."""
     return next((larger for larger in counts if larger >= _RAISE * count), 0)
@@ -62,7 +86,7 @@ def tune(space: Space, source: CandidateSource, sizes: Sequence[int], seed: int)
     tuning = {}
     for k in sizes:
         counts = _counts(source, k)
-        weights, policies = np.zeros(N_SIGNS), [[0, 0.0]] * len(RECALLS)
+        weights, policies = np.zeros(N_SIGNS), [Policy(0, 0, 0)] * len(RECALLS)
         if counts:
             outcomes = [
                 _try_counts(space, source, trial, truth[:, k - 1], counts, k)
@@ -72,7 +96,11 @@ def tune(space: Space, source: CandidateSource, sizes: Sequence[int], seed: int)
             costs = [source.cost(count, k) for count in counts]
             scan_cost = max(len(space) * space.scan_cost(_STRANGERS), 2 * costs[-1])
             policies = _policies(outcomes, weights, counts, [*costs, scan_cost])
-        tuning[str(k)] = {"counts": counts, "weights": weights.tolist(), "policies": policies}
+        tuning[str(k)] = {
+            "counts": counts,
+            "weights": weights.tolist(),
+            "policies": list(map(list, policies)),
+        }
     return tuning
 
 
@@ -99,7 +127,7 @@ def _counts(source: CandidateSource, k: int) -> list[int]:
     counts, count = [], 1.5 * k
     while source.beats_scan(math.ceil(count), k, _STRANGERS):
         counts.append(math.ceil(count))
-        count *= _RAISE ** (1 / 3) * 1.01 if len(counts) < _FINE_STEPS else _RAISE * 1.01
+        count *= _RAISE ** (1 / 4) * 1.01 if len(counts) < _FINE_STEPS else _RAISE * 1.01
     return counts
 
 
@@ -123,7 +151,7 @@ def _doubt_weights(outcomes: list[_Outcome]) -> np.ndarray:
     missed = 1 - np.concatenate([outcome.recall.ravel() for outcome in outcomes])
     weights = np.zeros(N_SIGNS)
     for _ in range(12):
-        expected = (1 + np.tanh(signs @ weights / 2)) / 2
+        expected = doubt(signs, weights)
         curvature = (signs.T * expected * (1 - expected)) @ signs + np.eye(N_SIGNS)
         weights += np.linalg.solve(curvature, signs.T @ (missed - expected) - weights)
     return weights
@@ -131,31 +159,40 @@ def _doubt_weights(outcomes: list[_Outcome]) -> np.ndarray:
 
 def _policies(
     outcomes: list[_Outcome], weights: np.ndarray, counts: list[int], costs: list[float]
-) -> list[list[Any]]:
-    """For each of `RECALLS`, the first count (0 for a scan) and the most doubt to accept."""
-    played = [_play(outcome, weights, counts, costs) for outcome in outcomes]
+) -> list[Policy]:
+    """One for each of `RECALLS`."""
+    usual = np.zeros(len(costs))
+    own = doubt(outcomes[0].signs, weights).mean(axis=1)
+    usual[: len(own)] = _LEEWAY * own
+    played = [_play(outcome, weights, usual, counts, costs) for outcome in outcomes]
     assured = np.min([recall for recall, _ in played], axis=0)
     # Other kinds of query count a little, so that none is made needlessly slow.
     cost = played[0][1] + 0.01 * np.mean([cost for _, cost in played], axis=0)
-    policies = []
-    for recall in RECALLS:
-        best = np.where(assured >= recall, cost, np.inf).argmin()
-        first, doubt = divmod(int(best), len(_DOUBTS))
-        policies.append([[*counts, 0][first], float(_DOUBTS[doubt])])
-    return policies
+    best = [int(np.where(assured >= recall, cost, np.inf).argmin()) for recall in RECALLS]
+    return [
+        Policy([*counts, 0][first], float(usual[first]), float(_DOUBTS[most]))
+        for first, most in (divmod(place, len(_DOUBTS)) for place in best)
+    ]
 
 
 def _play(
-    outcome: _Outcome, weights: np.ndarray, counts: list[int], costs: list[float]
+    outcome: _Outcome, weights: np.ndarray, usual: np.ndarray, counts: list[int], costs: list[float]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Recall, less its standard error, and mean cost, for each first count and most doubt."""
     tried, n_queries = outcome.recall.shape
+    doubts = doubt(outcome.signs, weights)
+    # From each count onwards, for each query. Beyond those tried, everything is found.
     recall = np.ones((len(costs), len(_DOUBTS), n_queries))
-    cost = np.empty_like(recall)
-    cost[:] = np.array(costs)[:, None, None]
-    for step in reversed(range(tried)):
+    cost = recall * np.array(costs)[:, None, None]
+
+    def take_step(step: int, also_settled: np.ndarray | bool) -> None:
         raised = [*counts, 0].index(next_count(counts, counts[step]))
-        settled = outcome.signs[step] @ weights <= _DOUBTS[:, None]
+        settled = (doubts[step] <= _DOUBTS[:, None]) | also_settled
         recall[step] = np.where(settled, outcome.recall[step], recall[raised])
-        cost[step] += np.where(settled, 0, cost[raised])
+        cost[step] = costs[step] + np.where(settled, 0, cost[raised])
+
+    for step in reversed(range(tried)):
+        take_step(step, False)
+    for step in range(tried):  # Now as the first step, which no later entry depends on.
+        take_step(step, as_usual(doubts[step], usual[step]))
     return recall.mean(axis=2) - recall.std(axis=2) / math.sqrt(n_queries), cost.mean(axis=2)

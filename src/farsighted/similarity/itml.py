@@ -11,13 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from farsighted.errors import InputError
 from farsighted.similarity.bregman import project_cyclically
-from farsighted.similarity.pairs import check_pairs, pairs_from_labels
+from farsighted.similarity.pairs import check_classes, check_pairs, near_pairs, random_pairs
 from farsighted.similarity.sparse import SparseRows, products
 from farsighted.similarity.validation import validated
 
 _PAIRS_FOR_BOUNDS = 2000
 # The implicit form is cubic in the points constrained.
 _IMPLICIT_POINTS = (500, 4000)
+_MOST_ROWS = 20_000
+_PAIRS_PER_ROW = 12
+# Near pairs should shrink or grow by this factor, in squared distance.
+_NUDGE = 0.75
 _NEGLIGIBLE = 1e-10
 
 
@@ -34,9 +38,12 @@ class ITML(TransformerMixin, BaseEstimator):
     bounds : (float, float), optional
         The squared distances that similar pairs should be within, and dissimilar pairs beyond.
         By default, the 5th and 95th percentiles among the rows.
-    n_pairs : int, default=4000
+    neighbours : bool, default=True
+        With labels, two pairs in three join a row to a near one, and ask only that their distance
+        shrink or grow by a set factor. False draws all at random, as published.
+    n_pairs : int, default=12000
         The most pairs to draw from labels.
-    max_iter : int, default=10
+    max_iter : int, default=5
         The most sweeps over the pairs.
     tol : float, default=1e-3
         Stop when a sweep changes the multipliers by less than this share.
@@ -64,13 +71,15 @@ class ITML(TransformerMixin, BaseEstimator):
         *,
         slack: float = 1.0,
         bounds: tuple[float, float] | None = None,
-        n_pairs: int = 4000,
-        max_iter: int = 10,
+        neighbours: bool = True,
+        n_pairs: int = 12_000,
+        max_iter: int = 5,
         tol: float = 1e-3,
         random_state: Any = 0,
     ) -> None:
         self.slack = slack
         self.bounds = bounds
+        self.neighbours = neighbours
         self.n_pairs = n_pairs
         self.max_iter = max_iter
         self.tol = tol
@@ -79,9 +88,17 @@ class ITML(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from labels: rows are similar when their labels are equal."""
         X, random = self._start(X)
-        most_rows = _IMPLICIT_POINTS[0] if issparse(X) else len(X)
-        pairs, similar = pairs_from_labels(y, len(X), self.n_pairs, most_rows, random)
-        return self._learn(X, pairs, similar, random)
+        classes = check_classes(y, len(X))
+        rows = random.permutation(len(X))[: _IMPLICIT_POINTS[0] if issparse(X) else _MOST_ROWS]
+        X, classes = X[rows], classes[rows]
+        count = -(-min(self.n_pairs, _PAIRS_PER_ROW * len(X)) // 6)
+        near = (
+            near_pairs(X, classes, 2 * count, random) if self.neighbours else np.empty((0, 2), int)
+        )
+        far = random_pairs(classes, count if self.neighbours else 3 * count, random)
+        pairs = np.vstack([near, far])
+        similar = classes[pairs[:, 0]] == classes[pairs[:, 1]]
+        return self._learn(X, pairs, similar, len(near), random)
 
     def fit_pairs(self, X: Any, similar: Any = (), dissimilar: Any = ()) -> Self:
         """Learn from pairs of row numbers, each list of shape (pairs, 2)."""
@@ -90,7 +107,7 @@ class ITML(TransformerMixin, BaseEstimator):
         pairs = np.concatenate([alike, check_pairs(dissimilar, len(X), "dissimilar")])
         if not len(pairs):
             raise InputError("there is nothing to learn from: give similar or dissimilar pairs")
-        return self._learn(X, pairs, np.arange(len(pairs)) < len(alike), random)
+        return self._learn(X, pairs, np.arange(len(pairs)) < len(alike), 0, random)
 
     def transform(self, X: Any) -> Any:
         """``X @ G.T``, whose Euclidean distances are the learned ones."""
@@ -117,15 +134,21 @@ class ITML(TransformerMixin, BaseEstimator):
         return validated(self, X, reset=True, sparse=True), check_random_state(self.random_state)
 
     def _learn(
-        self, X: Any, pairs: np.ndarray, similar: np.ndarray, random: np.random.RandomState
+        self,
+        X: Any,
+        pairs: np.ndarray,
+        similar: np.ndarray,
+        n_near: int,
+        random: np.random.RandomState,
     ) -> Self:
+        """The first ``n_near`` pairs are nudged, and the rest held to the bounds."""
         self.bounds_ = np.array(self.bounds or _usual_bounds(X, random), dtype=np.float64)
         # Pairs of one kind in a row would pull the metric far one way, and then back.
         order = np.random.RandomState(0).permutation(len(pairs))
         rows, pairs = np.unique(pairs[order], return_inverse=True)
-        pairs, similar = pairs.reshape(-1, 2), similar[order]
+        pairs, similar, near = pairs.reshape(-1, 2), similar[order], order < n_near
         if not issparse(X):
-            self.components_ = self._solve(X[rows].astype(np.float64), pairs, similar)
+            self.components_ = self._solve(X[rows].astype(np.float64), pairs, similar, near)
             return self
         if len(rows) > _IMPLICIT_POINTS[1]:
             raise InputError(
@@ -136,15 +159,19 @@ class ITML(TransformerMixin, BaseEstimator):
         values, vectors = np.linalg.eigh(products(self.points_, self.points_))
         kept = values > _NEGLIGIBLE * values[-1]
         roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
-        change = self._solve(vectors * roots, pairs, similar) - np.eye(len(roots))
+        change = self._solve(vectors * roots, pairs, similar, near) - np.eye(len(roots))
         self.coefficients_ = (vectors / roots) @ change @ (vectors / roots).T
         return self
 
-    def _solve(self, points: np.ndarray, pairs: np.ndarray, similar: np.ndarray) -> np.ndarray:
+    def _solve(
+        self, points: np.ndarray, pairs: np.ndarray, similar: np.ndarray, near: np.ndarray
+    ) -> np.ndarray:
         """``G``, the symmetric root of the metric."""
         differences = points[pairs[:, 0]] - points[pairs[:, 1]]
-        apart = np.einsum("ij,ij->i", differences, differences) > _NEGLIGIBLE * self.bounds_[0]
-        targets = np.where(similar, *self.bounds_)
+        squares = np.einsum("ij,ij->i", differences, differences)
+        apart = squares > _NEGLIGIBLE * self.bounds_[0]
+        nudged = squares * np.where(similar, _NUDGE, 1 / _NUDGE)
+        targets = np.where(near, nudged, np.where(similar, *self.bounds_))
         solution = project_cyclically(
             differences[apart], similar[apart], targets[apart], self.slack, self.max_iter, self.tol
         )
