@@ -37,6 +37,14 @@ def test_deep_grey_is_scaled_by_the_bits_in_use(tmp_path, scene, difference, bit
     assert difference(open_image(tmp_path / name), grey.convert("RGB")) == 0
 
 
+def test_large_pictures_are_thinned_to_the_same_result(disguises, scene, difference, monkeypatch):
+    monkeypatch.setattr(images, "_LARGE_PIXELS", 20_000)
+    for path in disguises:
+        small = open_image(path, 60)
+        assert small.height < 240
+        assert difference(small, scene(size=small.size)) < 6, path.name
+
+
 def test_float_pixels_run_from_zero_to_one(tmp_path, scene, difference):
     grey = scene().convert("L")
     Image.fromarray(np.asarray(grey, np.float32) / 255).save(tmp_path / "a.tif")

@@ -31,22 +31,26 @@ def to_rgb(image: "Image.Image", size: int | None = None) -> "Image.Image":
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def restore_deep_colour(image: "Image.Image", file: BinaryIO) -> "Image.Image":
-    """Pillow keeps the top byte of 16-bit colour, which is nearly black if few bits are in use."""
+def uses_few_bits(top_bytes: "Image.Image") -> bool:
+    """Whether 16-bit colour, of which these are the top bytes, holds 14 bits or fewer."""
+    bands: Any = top_bytes.getextrema()
+    return max(brightest for _, brightest in bands[:3]) < 64
+
+
+def decode_deep_colour(file: BinaryIO, format: str, step: int) -> "Image.Image":
+    """Every ``step``-th pixel of a 16-bit colour PNG or TIFF, scaled by the bits in use."""
     import av
-    import numpy as np
     from PIL import Image
 
-    if image.format not in ("PNG", "TIFF") or np.asarray(image)[..., :3].max() >= 64:
-        return image
     file.seek(0)
-    codec: Any = av.CodecContext.create(image.format.lower(), "r")
+    codec: Any = av.CodecContext.create(format.lower(), "r")
     frame = codec.decode(av.Packet(file.read()))[0]
-    values = frame.to_ndarray(format="rgba64le" if image.mode == "RGBA" else "rgb48le")
-    restored = Image.fromarray(_to_eight_bits(values[..., :3]))
-    if image.mode == "RGBA":
-        restored.putalpha(Image.fromarray(_to_eight_bits(values[..., 3])))
-    return restored
+    has_alpha = len(frame.format.components) == 4
+    values = frame.to_ndarray(format="rgba64le" if has_alpha else "rgb48le")[::step, ::step]
+    picture = Image.fromarray(_to_eight_bits(values[..., :3]))
+    if has_alpha:
+        picture.putalpha(Image.fromarray(_to_eight_bits(values[..., 3])))
+    return picture
 
 
 def _to_eight_bits(values: "np.ndarray") -> "np.ndarray":

@@ -106,16 +106,21 @@ class Embedder:
     def _decode(self, position: int, item: Media) -> _Decoded:
         if item.path is None or item.text is not None:
             text = item.text or ""
-            return _decoded_text(text, xxhash.xxh3_128_hexdigest(text.encode(errors="replace")))
+            return self._from_text(text, xxhash.xxh3_128_hexdigest(text.encode(errors="replace")))
         with self._watch(position), open_file(item.path) as file:
             digest = hash_open_file(file, item.path)
             if self._is_text:
-                return _decoded_text(decode_text(file), digest)
+                return self._from_text(decode_text(file), digest)
             size = self._encoder.size
             pictures, seconds = sample_pictures(file, item, size, moment_times)
             # Squeezed, not cropped: what is to be labelled may stand at the edge of the frame.
             squares = [np.asarray(each.resize((size, size), _RESAMPLING)) for each in pictures]
         return _Decoded(view_of(np.stack(squares)), GLANCE_SECONDS + seconds, digest)
+
+    def _from_text(self, text: str, digest: str) -> _Decoded:
+        if not (head := self._encoder.head(text)):
+            raise UnreadableError("empty text")
+        return _Decoded(head, reading_cost(text), digest)
 
     def _encode(self, contents: list[Any]) -> np.ndarray:
         if self._is_text:
@@ -127,9 +132,3 @@ class Embedder:
         if not np.isfinite(vectors).all():
             raise InputError("the model gives NaN or infinity on this device: choose another model")
         return unit_rows(vectors)
-
-
-def _decoded_text(text: str, digest: str) -> _Decoded:
-    if not text.strip():
-        raise UnreadableError("empty text")
-    return _Decoded(text, reading_cost(text), digest)

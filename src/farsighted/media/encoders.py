@@ -104,11 +104,14 @@ class TextEncoder(_Encoder):
         self._pooling = _settings(folder / "1_Pooling" / "config.json")
         self._batch_tokens = 1024 if device == "cpu" else 65536
 
+    def head(self, text: str) -> str:
+        """As much of a text as the model might read."""
+        return text.lstrip()[: self._max_tokens * _CHARACTERS_A_TOKEN]
+
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """Embed texts in batches of like length, so that little of the work is padding."""
-        limit = self._max_tokens * _CHARACTERS_A_TOKEN
-        heads = [text.lstrip()[:limit].encode(errors="replace").decode() for text in texts]
-        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(heads)]
+        texts = [text.encode(errors="replace").decode() for text in texts]
+        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]
         order = np.argsort([-len(ids) for ids in tokens], kind="stable")
         batches, done = [], 0
         while done < len(order):

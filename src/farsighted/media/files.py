@@ -53,7 +53,7 @@ def open_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise UnreadableError(reason_for(error)) from error
 
 
-def reason_for(error: Exception) -> str:
+def reason_for(error: BaseException) -> str:
     """One line that says what went wrong, without the path."""
     if isinstance(error, MemoryError):
         return "too large for the free memory"

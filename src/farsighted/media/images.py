@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from farsighted.errors import MissingExtraError, UnreadableError
-from farsighted.media.colours import restore_deep_colour, to_rgb
+from farsighted.media.colours import decode_deep_colour, to_rgb, uses_few_bits
 from farsighted.media.files import open_file
 from farsighted.media.kinds import HEIF_SIGNATURE, first_bytes
 
@@ -49,16 +49,19 @@ def decode_image(file: BinaryIO, size: int | None = None) -> "Image.Image":
         image.draft("RGB", (size, size))
     is_large = image.width * image.height > _LARGE_PIXELS
     with _ONE_LARGE_IMAGE if is_large else nullcontext():
-        has_deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile)
+        # Pillow keeps the top byte of 16-bit colour, which is nearly black if few bits are in use.
+        is_deep = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile)
+        format = image.format
+        stored_turn = _turn(image) if format == "TIFF" else None
         image.load()
-        turn = _TURN_FOR_ORIENTATION.get(_orientation(image))
-        if has_deep_colour and not is_large:
-            image = restore_deep_colour(image, file)
-        if size and is_large:  # Thin the pixels out before any step that would copy them all.
-            step = math.ceil(math.sqrt(4 * image.width * image.height / _LARGE_PIXELS))
-            step = max(1, min(step, min(image.size) // size))
-            thinned = (image.width // step, image.height // step)
-            image = image.resize(thinned, Image.Resampling.NEAREST)
+        turn = _turn(image)  # Loading a TIFF has already applied it.
+        step = _thinning_step(image, size) if size and is_large else 1
+        if step > 1:  # Before anything that would copy every pixel.
+            image = image.resize(
+                (image.width // step, image.height // step), Image.Resampling.NEAREST
+            )
+        if is_deep and format in ("PNG", "TIFF") and uses_few_bits(image):
+            image, turn = decode_deep_colour(file, format, step), turn or stored_turn
         image = to_rgb(image, size)
     return image.transpose(Image.Transpose[turn]) if turn else image
 
@@ -107,8 +110,13 @@ def _read_header(file: BinaryIO) -> Any:
     return image
 
 
-def _orientation(image: "Image.Image") -> int:
+def _thinning_step(image: "Image.Image", size: int) -> int:
+    step = math.ceil(2 * math.sqrt(image.width * image.height / _LARGE_PIXELS))
+    return min(step, min(image.size) // size) or 1
+
+
+def _turn(image: "Image.Image") -> str | None:
     try:
-        return int(image.getexif().get(_EXIF_ORIENTATION, 1))
+        return _TURN_FOR_ORIENTATION.get(image.getexif().get(_EXIF_ORIENTATION, 1))
     except Exception:  # Damaged camera notes do not spoil the picture.
-        return 1
+        return None

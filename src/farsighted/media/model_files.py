@@ -90,7 +90,7 @@ def _fetch(kind: Kind, name: str, revision: str | None) -> Path:
             "check its name, or set HF_TOKEN if it is private"
         ) from error
     except Exception as error:  # The hub passes on its HTTP client's errors, whichever that is.
-        cause = reason_for(error).split(". ")[0]
+        cause = reason_for(error.__cause__ or error).split(". ")[0]
         raise InputError(
             f"the model {name} is not on this machine and cannot be downloaded ({cause}): "
             "go online once, or give a folder that holds it with --model"

@@ -143,10 +143,16 @@ class Video:
         return 0.0, point
 
     def _decode(self) -> Iterator[tuple[float, Any]]:
+        import av
+
         stored_times: deque[float | None] = deque()
         for packet in self.container.demux(self.stream):
             stored_times.append(self._time_of(packet))
-            for frame in packet.decode():
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:  # Players also carry on past a damaged frame.
+                continue
+            for frame in frames:
                 stored = stored_times.popleft() if stored_times else None
                 time = stored if self._is_avi or frame.time is None else frame.time
                 yield (time or 0) - self.origin, frame

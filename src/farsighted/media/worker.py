@@ -5,7 +5,6 @@ import json
 import os
 import queue
 import signal
-import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -24,14 +23,17 @@ class _Parent:
 
     def __init__(self) -> None:
         self.requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        # Libraries must neither print among the replies nor touch the pipe that is being read.
+        self._input = os.fdopen(os.dup(0), "rb")
         self._replies = os.fdopen(os.dup(1), "w", encoding="ascii")
-        os.dup2(2, 1)  # Whatever a library prints must not mix with the replies.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
         self._lock = threading.Lock()
 
     def listen(self) -> None:
         """Queue requests until the pipe closes, as it does however the parent ends."""
         try:
-            for line in sys.stdin.buffer:
+            for line in self._input:
                 self.requests.put(json.loads(line))
         finally:
             os._exit(0)
