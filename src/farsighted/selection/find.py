@@ -39,7 +39,9 @@ class Find:
         model = _OneClass(request, self.column)
         rows, likely = _scan(request, model)
         ranked = rows[np.argsort(np.log(request.costs[rows]) - _STEEPNESS * likely, kind="stable")]
-        shortlist = ranked[:_SHORTLIST]
+        # Under a time cap the scan was short, and the closer look must be shorter still.
+        size = len(rows) // 32 + 64 if request.search_seconds else _SHORTLIST
+        shortlist = ranked[: min(size, _SHORTLIST)]
         points = atlas.place_rows(pool, shortlist)
         chances = 1 / (1 + np.exp(_STEEPNESS * (0.5 - model.scores(points)), dtype=float))
         seen = np.concatenate([model.labelled, atlas.place_rows(pool, request.pending)])
@@ -101,6 +103,8 @@ def _scan(request: Request, model: _OneClass) -> tuple[np.ndarray, np.ndarray]:
         available = np.zeros_like(request.available)
         available[request.candidates[np.argpartition(-likely, _MOST_SCANNED)[:_MOST_SCANNED]]] = 1
         request = replace(request, available=available)
+    if request.search_seconds:
+        request = replace(request, search_seconds=request.search_seconds / 3)
     return request.scan(partial(_along, atlas.space, model.direction))
 
 

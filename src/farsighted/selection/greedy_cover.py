@@ -29,9 +29,8 @@ def greedy_cover(
 
     ``appeal[i] * sum_j weights[j] * max(0, likeness[i, j] - covered[j])``,
 
-    up to ``most`` times, raising ``covered`` in place.
-    Gains only shrink, so a stale gain is an upper bound, and only
-    the head of the queue needs working out again.
+    up to ``most`` times, raising ``covered`` in place. Gains only shrink, so a stale gain is an
+    upper bound, and only the head of the queue needs working out again.
     """
     queue = [(-appeal[i] * _gain(likeness[i], weights, covered), i) for i in range(len(costs))]
     heapq.heapify(queue)
