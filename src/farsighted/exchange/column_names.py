@@ -7,7 +7,7 @@ PATHS = (
 )
 URLS = ("image_url", "video_url", "url")
 TEXTS = ("text", "sentence", "content", "body", "document")
-VECTORS = ("vector", "embedding", "vectors", "embeddings", "features", "emb", "vec")
+VECTORS = ("vector", "embedding", "vectors", "embeddings", "emb", "vec")
 COSTS = ("cost", "costs", "seconds")
 LABELS = ("label", "labels", "class", "category", "target")
 SECONDS = ("seconds", "lead_time", "WorkTimeInSeconds")

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from farsighted.errors import InputError
 
+_LONGEST_ADDRESS = 8192
 _UPLOAD = re.compile(r"(?:^|/)upload/\d+/[0-9a-f]{8}-([^/]+)$")
 _LOCAL_FILE = re.compile(r"/data/local-files/?\?d=(.+)", re.S)
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.I)
@@ -33,6 +34,8 @@ class IdMatcher:
         return next(iter(fits), None)
 
     def _fit_rewritten(self, plain: str) -> set[str]:
+        if len(plain) > _LONGEST_ADDRESS:
+            return set()
         if upload := _UPLOAD.search(plain):
             return self._by_upload_name.get(_upload_name(_unquote(upload[1])), set())
         if local_file := _LOCAL_FILE.search(plain):

@@ -93,11 +93,11 @@ def _choices_by_control(annotation: dict[str, Any]) -> dict[str, list[str]]:
 
 def _facts(annotation: dict[str, Any]) -> dict[str, Any]:
     person = annotation.get("completed_by")
+    if isinstance(person, dict):
+        person = person.get("email") or person.get("id")
     return {
         "annotation_id": annotation.get("id") or "unnumbered",
-        "annotator": person.get("email") or person.get("id")
-        if isinstance(person, dict)
-        else person,
+        "annotator": person,
         "lead_time": annotation.get("lead_time"),
         "updated_at": annotation.get("updated_at") or annotation.get("created_at"),
         "was_cancelled": annotation.get("was_cancelled"),

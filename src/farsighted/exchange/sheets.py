@@ -32,15 +32,7 @@ def read_csv(source: str, data: bytes, header_words: set[str]) -> Table:
     header = heads[delimiter][position] if heads[delimiter] else []
     if "\0" in "".join(header):
         raise ValueError("it is not text")
-    # Spaces around the header's delimiters show that the same spaces in rows are only layout.
-    is_padded = (
-        len(header) > 1
-        and (
-            all(name.startswith(" ") for name in header[1:] if name)
-            or all(name.endswith(" ") for name in header[:-1] if name)
-        )
-        and sum(map(bool, header)) > 1
-    )
+    is_padded = _is_padded(header)
     table = Table(source, [name.strip() for name in header], [], [], delimiter, is_sheet=True)
     if len(data) < _LARGE_BYTES or is_padded or not _fill_quickly(table, data, position):
         rows = _csv_rows(source, data, delimiter, is_padded)
@@ -70,9 +62,8 @@ def read_excel(source: str, file: BinaryIO, header_words: set[str]) -> Table:
         _, position, head = sheets[titles[0]]
         names = [str(name).strip() for name in head[position]] if head else []
         table = Table(source, names, [], [], is_sheet=True)
-        _fill(
-            table, itertools.islice(_excel_rows(book[titles[0]]), position + 1, None), position + 2
-        )
+        rows = _excel_rows(book[titles[0]])
+        _fill(table, itertools.islice(rows, position + 1, None), position + 2)
     return table
 
 
@@ -85,6 +76,14 @@ def _find_header(head: Sequence[Sequence[Any]], words: set[str]) -> tuple[tuple[
         if (score := (min(known, 2), min(len(names), 2))) > best:
             best, position, width = score, number, len(names)
     return (*best, width), position
+
+
+def _is_padded(header: list[str]) -> bool:
+    """Spaces around the header's delimiters show that the same spaces in rows are only layout."""
+    names = [name for name in header if name]
+    after = all(name.startswith(" ") for name in names[1:])
+    before = all(name.endswith(" ") for name in names[:-1])
+    return len(names) > 1 and (after or before)
 
 
 def _csv_reader(data: bytes, delimiter: str, **dialect: bool) -> Iterator[list[str]]:

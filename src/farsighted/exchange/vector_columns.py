@@ -11,6 +11,7 @@ from farsighted.exchange import limits
 from farsighted.exchange.table import Table, name_key
 
 _FEWEST_BESIDE_CONTENT = 16  # So that x1, y1, x2, y2 beside a path are not taken for a vector.
+_BARE_VECTORS = (*usual.VECTORS, "features")  # Beside a text, "features" may be words.
 _NOT_FEATURES = frozenset({"", "index", "unnamed0", "indexlevel0", "start", "end"})
 
 
@@ -23,7 +24,7 @@ def read_vectors(
     with np.errstate(over="ignore"):
         if chosen is not None and chosen not in table.names and name_key(chosen) in families:
             vectors = _from_columns(table, families[name_key(chosen)])
-        elif name := table.find(chosen, usual.VECTORS):
+        elif name := table.find(chosen, usual.VECTORS if has_content else _BARE_VECTORS):
             vectors = _from_lists(table, name)
         elif names := _feature_columns(table, free, families, has_content):
             vectors = _from_columns(table, names)
@@ -73,7 +74,7 @@ def _holds_numbers(column: Any) -> bool:
 
 
 def _is_number(cell: Any) -> bool:
-    return bool(re.fullmatch(r"\s*[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?\s*", str(cell), re.I))
+    return bool(re.fullmatch(r"\s*[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?\s*", str(cell), re.I))
 
 
 def _from_columns(table: Table, names: list[str]) -> np.ndarray:

@@ -27,9 +27,14 @@ def s3_file_system(bucket: str) -> Any:
     from pyarrow import fs
 
     endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    if endpoint:
-        return fs.S3FileSystem(endpoint_override=endpoint)
-    return fs.FileSystem.from_uri(S3_PREFIX + bucket)[0]
+    # The defaults give up after a three-second stall, which would have good files skipped.
+    return fs.S3FileSystem(
+        endpoint_override=endpoint,
+        region=None if endpoint else fs.resolve_s3_region(bucket),
+        connect_timeout=10,
+        request_timeout=60,
+        retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=4),
+    )
 
 
 def split_s3(url: str) -> tuple[Any, str]:
