@@ -21,7 +21,7 @@ def open_desk():
 
 
 @pytest.fixture
-def desk(open_desk, project):
+def desk(project, open_desk):
     return open_desk(project)
 
 
@@ -91,7 +91,7 @@ def test_two_tabs_of_one_person_share_no_item(desk):
     assert not {*first} & {*second}
 
 
-def test_overlap_buys_about_that_share_of_second_opinions(open_desk, project, label):
+def test_overlap_buys_about_that_share_of_second_opinions(project, open_desk, label):
     desk = open_desk(project, overlap=0.25)
     while any(queues := [ids(settled(desk, name)) for name in ["ana", "ben"]]):
         for name, queue in zip(["ana", "ben"], queues, strict=True):
@@ -111,7 +111,7 @@ def test_leaving_and_closing_give_items_back(project):
     assert project.reserved() == []
 
 
-def test_abandoned_items_go_to_someone_else(open_desk, project, label, monkeypatch):
+def test_abandoned_items_go_to_someone_else(project, open_desk, label, monkeypatch):
     desk = open_desk(project, hold=100)
     label(desk, "ben", map(str, range(290)))
     abandoned = ids(settled(desk, "ana"))
@@ -127,7 +127,7 @@ def test_abandoned_items_go_to_someone_else(open_desk, project, label, monkeypat
     assert settled(desk, "ana", holding=tuple(abandoned)).cards == []
 
 
-def test_a_page_keeps_its_items_with_a_new_desk(open_desk, project):
+def test_a_page_keeps_its_items_with_a_new_desk(project, open_desk):
     held = ids(settled(open_desk(project), "ana"))
     assert ids(settled(open_desk(project), "ana", holding=tuple(held))) == held
 

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from farsighted.errors import BudgetError, FarsightedError, UnreadableError
+from farsighted.errors import BudgetError, UnreadableError
 from farsighted.media import Media
 from farsighted.media.files import S3_PREFIX
 from farsighted.media.playback import Playback
@@ -20,7 +20,7 @@ from farsighted.project.desk_dealer import Dealer, Terms
 from farsighted.project.desk_scribe import Refusals, Scribe
 from farsighted.project.desk_sitting import Sitting, State, Wish
 from farsighted.project.project import Project
-from farsighted.project.records import Answer
+from farsighted.project.records import Answer, Labels
 
 _RENEWALS_PER_HOLD = 5
 _NEIGHBOURS = 40
@@ -70,7 +70,7 @@ class Desk:
         """Do the first selection's set-up in the background, while a name is being typed."""
 
         def select_and_forget() -> None:
-            with suppress(FarsightedError):  # The first real selection will report it.
+            with suppress(Exception):  # The first real selection will report it.
                 self.project.select("1item", audit=False, hold="1ms")
 
         threading.Thread(target=select_and_forget, daemon=True).start()
@@ -87,15 +87,20 @@ class Desk:
         if wish.unit == "seconds" and not self.can_time:
             raise BudgetError("this project's costs are in money: count items, or pass --rate")
         self._take_back_loan(wish.sitting)
-        sitting = self._sitting(replace(wish, find=wish.find and self._now_called(wish.find)))
+        wish = replace(wish, find=wish.find and self._renamed.get(wish.find, wish.find))
+        sitting = self._sitting(wish)
         is_due = time.monotonic() - sitting.renewed_at > self._terms.hold / _RENEWALS_PER_HOLD
         if is_due or any(id not in sitting.cards for id in wish.holding):
             self._renew(sitting, wish.holding)
         with self._changed:
-            sitting.hear(replace(wish, find=sitting.wish.find))
+            sitting.hear(wish)
             self._changed.notify()
             state = sitting.state(self._dealer.choosing_seconds)
-            return Queue(list(sitting.cards.values()), state, sitting.problem)
+            cards = [
+                card._replace(suggestion=card.suggestion and self._now_called(card.suggestion))
+                for card in sitting.cards.values()
+            ]
+            return Queue(cards, state, sitting.problem)
 
     def leave(self, token: str) -> None:
         """End a sitting, and return its unanswered items to the pool."""
@@ -188,7 +193,7 @@ class Desk:
 
     def _record(self, answers: list[Answer]) -> None:
         self.classes()
-        answers = [replace(a, labels=tuple(map(self._now_called, a.labels))) for a in answers]
+        answers = [replace(a, labels=self._now_called(a.labels)) for a in answers]
         with self._in_step:
             self.project.record(answers)
             with self._changed:
@@ -217,7 +222,6 @@ class Desk:
                 earlier = {old: moves.get(new, new) for old, new in self._renamed.items()}
                 self._renamed = {o: n for o, n in (earlier | moves).items() if o not in names}
                 self._classes = names
-                self._dealer.new_answers += len(names)  # Suggestions hold names too.
         return names
 
     def add_class(self, name: str) -> str:
@@ -228,5 +232,5 @@ class Desk:
     def rename_class(self, old: str, new: str) -> None:
         self.project.rename_class(old, new.strip())
 
-    def _now_called(self, name: str) -> str:
-        return self._renamed.get(name, name)
+    def _now_called(self, labels: Labels) -> Labels:
+        return tuple(self._renamed.get(name, name) for name in labels)

@@ -67,14 +67,13 @@ class Dealer:
                 self._changed.wait_for(lambda: self._closed or self._hands() or self._is_stale())
                 if self._closed:
                     return
-                hands, has_learned_more = self._hands(), self.new_answers > 0
-                self.new_answers = 0
+                hands = self._hands()
             began = time.monotonic()
             try:
                 if hands:
                     self._deal(hands)
                     self.choosing_seconds = time.monotonic() - began
-                if has_learned_more:
+                else:
                     self._suggest_again()
             except Exception as error:
                 self._fail(hands, error)
@@ -162,6 +161,7 @@ class Dealer:
             return card.suggestion is not None or not self._terms.overlap
 
         with self._changed:
+            self.new_answers = 0
             queues = [sitting.cards for sitting in self._sittings.values()]
             held = [(queue, card) for queue in queues for card in queue.values() if is_open(card)]
         fresh = with_suggestions(self._project, [card for _, card in held])
@@ -171,7 +171,7 @@ class Dealer:
                     queue[card.id] = card
 
     def _fail(self, hands: dict[Sitting, float], error: Exception) -> None:
-        if not isinstance(error, FarsightedError):
+        if not isinstance(error, FarsightedError) and not self._closed:
             _log.error("Choosing items failed: %r", error, exc_info=error)
         with self._changed:
             for sitting in hands:

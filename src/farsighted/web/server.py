@@ -43,10 +43,9 @@ def serve(
         Server(project, host, port, url, Terms(overlap, rate)) as server,
     ):
         print(server.access.link, flush=True)
-        shared = (
-            " Anyone with this link can see and label the items." if server.access.secret else ""
-        )
-        print(f"Open the link to label.{shared} Press Ctrl-C to stop.", file=sys.stderr)
+        print("Open the link to label, and press Ctrl-C to stop.", file=sys.stderr)
+        if server.access.secret:
+            print("Anyone with the link can see and label the items.", file=sys.stderr)
         if open_browser:  # Some browsers are not left running in the background.
             threading.Thread(target=webbrowser.open, args=[server.access.link], daemon=True).start()
         server.desk.warm_up()
