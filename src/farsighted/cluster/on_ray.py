@@ -3,7 +3,6 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from importlib.metadata import version
 from itertools import cycle, pairwise
 from typing import Any, NamedTuple
@@ -90,37 +89,34 @@ class RayCluster:
 
 
 class RayShards:
-    """Actors that last as long as this object. One that dies is built again from its parcel."""
+    """Actors that last as long as this object.
 
-    def __init__(self, parcels: list[Parcel]) -> None:
-        self._parcels = parcels  # Keeps their arrays in Ray's store.
+    Each call names its shard's recipe, so that an actor that has been restarted can build again.
+    """
+
+    def __init__(self, recipes: list[Parcel]) -> None:
         self._actors = [
-            _Keeper.options(scheduling_strategy=machine.if_alive).remote(parcel, machine.cores)
-            for parcel, machine in zip(parcels, cycle(machines()))
+            # In a list, a reference is not fetched until it is asked for.
+            (_Keeper.options(scheduling_strategy=at.if_alive).remote(at.cores), [ray.put(recipe)])
+            for recipe, at in zip(recipes, cycle(machines()))
         ]
-        _get([actor.build.remote() for actor in self._actors])
+        self.call(id)  # Build now, so that a mistake shows here.
 
     def call(self, function: Callable[..., Result], *args: Any) -> list[Result]:
         parcel = Packer(_is_shared).pack((function, args))
-        return _get([actor.call.remote(parcel) for actor in self._actors])
+        return _get([actor.call.remote(recipe, parcel) for actor, recipe in self._actors])
 
 
 class _Shard:
-    def __init__(self, parcel: Parcel, cores: int) -> None:
-        self._parcel = parcel
+    def __init__(self, cores: int) -> None:
         # Ray gives each actor one thread, but a shard has its machine to itself.
         os.environ["OMP_NUM_THREADS"] = str(cores)
         threadpool_limits(cores)
 
-    @cached_property
-    def _value(self) -> Any:  # Built outside the constructor, where an error would lose its type.
-        return _run(self._parcel)
-
-    def build(self) -> None:
-        _ = self._value
-
-    def call(self, parcel: Parcel) -> Any:
-        return _run(parcel, self._value)
+    def call(self, recipe: list[Any], parcel: Parcel) -> Any:
+        if not hasattr(self, "_built"):
+            self._built = _run(ray.get(recipe[0]))
+        return _run(parcel, self._built)
 
 
 def _run(parcel: Parcel, *first: Any) -> Any:
