@@ -1,7 +1,7 @@
 """The experiments of Vijayanarasimhan, Jain and Grauman (2010), on embeddings of other data.
 
     python benchmarks/paper_experiments.py curves FOLDER [--plot FILE]
-    python benchmarks/paper_experiments.py sweep|feedback|fixed-size|many-classes FOLDER
+    python benchmarks/paper_experiments.py sweep|feedback|fixed-size|iterations|many-classes FOLDER
 
 FOLDER holds NAME.npz files with X, y, cost and in_pool. Tables are printed as Markdown.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from farsighted import ActiveLearner
-from farsighted.selection import BMALQP, BMALGreedy
+from farsighted.selection import BBAL, BMALQP, BMALGreedy
 from farsighted.similarity.kernels import GraphDeformed
 from farsighted.simulation import Curve, Dataset, simulate
 
@@ -181,6 +181,24 @@ def _one_query(X, y, gram, query, strategy, sizes) -> list[tuple[float, float]]:
     return scores
 
 
+def iterations(folder: Path) -> None:
+    """How long BBAL alternates, and whether that changes its batch, in ten rounds a class."""
+    header("Set", "Mean iterations", "Most", "Batches unchanged")
+    for name in VARIED_COSTS:
+        counts, unchanged = [], []
+        for task in tasks(load(folder, name)):
+            X, y, costs = task.X[task.pool], np.array(task.labels(task.pool)), task.costs[task.pool]
+            both = [ActiveLearner(X, costs, strategy=BBAL(max_iterations=n)) for n in (30, 1)]
+            rows = np.r_[np.flatnonzero(y)[:5], np.flatnonzero(~y)[:5]]
+            for _ in range(10):
+                last, first = (each.teach(rows, y[rows]).select(costs.sum() / 20) for each in both)
+                rows = last.indices
+                if last.details["objective"]:
+                    counts.append(len(last.details["objective"]))
+                    unchanged.append(set(rows) == set(first.indices))
+        row(name, np.mean(counts), max(counts), f"{sum(unchanged)} of {len(unchanged)}")
+
+
 def many_classes(folder: Path) -> None:
     """Not in the paper: all classes at once, from no labels, to 90% of the SVM's full accuracy."""
     against = [f"Saving on {title}" for title in list(STRATEGIES)[1:]]
@@ -202,7 +220,7 @@ def many_classes(folder: Path) -> None:
 if __name__ == "__main__":
     experiments = {
         each.__name__.replace("_", "-"): each
-        for each in (curves, sweep, feedback, fixed_size, many_classes)
+        for each in (curves, sweep, feedback, fixed_size, iterations, many_classes)
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("experiment", choices=experiments)
