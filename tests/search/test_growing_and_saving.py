@@ -34,7 +34,9 @@ def ask(index, X, **budget):
         lambda X: SimilarityIndex("rbf", method=hashing.KernelHash(n_samples=30)),
         lambda X: SimilarityIndex(method=hashing.SortedPermutations(epsilon=5)),
         lambda X: HyperplaneIndex(),
-        lambda X: HyperplaneIndex(method=hashing.HashTables(hashing.HHash(), 4, 5)),
+        lambda X: HyperplaneIndex(
+            method=hashing.HashTables(hashing.HHash(random_state=None), 4, 5)
+        ),
         lambda X: HyperplaneIndex(method="bilinear", random_state=None, cluster=ThreeShards()),
     ],
 )

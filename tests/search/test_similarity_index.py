@@ -158,6 +158,15 @@ def test_a_kernel_searches_items_that_are_not_vectors(recall):
     assert index.add([{"new"}]).search([{"new"}], k=1, recall=1)[1] == [[300]]
 
 
+def test_a_kernel_is_given_whole_numbers_as_they_are():
+    def shared_bits(A, B):
+        return np.bitwise_count(A & B.T)
+
+    codes = np.arange(300)[:, None]
+    index = SimilarityIndex(shared_bits, method="klsh").fit(codes)
+    assert index.search([77], k=1, candidates=20)[1] == [77]
+
+
 @pytest.mark.parametrize("method", ["scan", "lsh"])
 @pytest.mark.parametrize("name", ["cosine", "euclidean", "learned"])
 def test_sparse_rows_are_searched_as_their_dense_form_is(clusters, recall, name, method):

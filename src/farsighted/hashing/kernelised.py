@@ -59,7 +59,10 @@ class KernelHash(BitHash):
         X = np.asarray(X) if hasattr(X, "__array__") and not hasattr(X, "shape") else X
         is_matrix = len(getattr(X, "shape", ())) == 2
         is_vector = getattr(X, "ndim", 0) == 1 and np.asarray(X).dtype.kind == "f"
-        return super()._checked(X, reset) if is_matrix or is_vector else list(X)
+        if not (is_matrix or is_vector):
+            return list(X)
+        floats = super()._checked(X, reset)
+        return X if isinstance(X, np.ndarray) and X.dtype.kind in "iub" else floats
 
     def _draw(self, X: Any, random: np.random.RandomState) -> None:
         if not len(X):

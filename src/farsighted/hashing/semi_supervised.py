@@ -37,7 +37,7 @@ class SemiSupervisedHash(RandomHyperplaneHash):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Draw the hash functions, first learning the metric from ``y`` if it is not fitted."""
         super().fit(X)
-        metric = ITML(random_state=self.random_state) if self.metric is None else self.metric
+        metric: Any = ITML(random_state=self.random_state) if self.metric is None else self.metric
         if not isinstance(metric, np.ndarray) and not hasattr(metric, "n_features_in_"):
             metric = clone(metric).fit(X, y)
         components = getattr(metric, "components_", metric)

@@ -22,12 +22,13 @@ from farsighted.search.spaces import Space
 from farsighted.search.threads import in_parallel, shares, thread_count
 
 # The shares of the permitted misses that go to unvisited rows and to rows dropped unread.
-_UNVISITED, _DROPPED = 0.7, 0.25
+_UNVISITED, _DROPPED = 0.7, 0.3
 _NEAR_PILOTS = 128
 _HIGHEST_RECALL = 0.995
-# Error bars, in standard deviations, when the budget is time or rows.
-_ERROR_BAR = 2.6
-_SECONDS_FOR_A_THREAD = 0.0007
+# Error bars, in standard deviations, when the budget is time or rows. With time for only a small
+# share of the pool, it pays to drop rows sooner and visit more of them.
+_ERROR_BAR, _HASTY_ERROR_BAR, _HASTY_SHARE = 2.6, 1.8, 0.03
+_SECONDS_FOR_A_THREAD = 0.001
 _ROWS_FOR_A_THREAD = 100_000
 _SCAN_OVER_CASCADE = 12
 # Against a clock, each step takes this share of the time left, until it would add little.
@@ -106,7 +107,7 @@ class Cascade(Finder):
     def too_few(self, k: int) -> int:
         return max(20 * k, len(self._space) // 200)
 
-    def make_ready(self) -> None:
+    def wake(self) -> None:
         plane = np.r_[1.0, np.zeros(self._space.width)]
         self.search(plane[None], Request(1, recall=0.1), None, math.inf)
 
@@ -130,6 +131,8 @@ class Cascade(Finder):
         cut, wanted = math.inf, request.candidates or len(self._space)
         if request.recall is not None:
             cut = self._tune(query, errors, request.k, 1 - request.recall)
+        elif (deadline - perf_counter()) / self._seconds_per_row < _HASTY_SHARE * wanted:
+            query.margins[:] = _HASTY_ERROR_BAR * errors[1:]
         threads = max(1, min(threads, wanted // _ROWS_FOR_A_THREAD))
 
         def search_share(share: int) -> Found:

@@ -218,7 +218,7 @@ def _sift(
                 estimate = sums[slot] + size * (np.float32(totals[np.uintp(j)]) * unit + offset)
                 places[kept], sums[kept], sizes[kept] = place, estimate, size
                 kept += np.uintp(abs(estimate) - margin * size <= bound)
-        count = np.intp(kept)
+        count = int(np.intp(kept))
     return count
 
 

@@ -30,8 +30,12 @@ class Finder(ABC):
         """The number of allowed rows up to which a scan of them is quicker."""
 
     @abstractmethod
-    def make_ready(self) -> None:
-        """Do any slow one-off work now, to spare the first search."""
+    def wake(self) -> None:
+        """Load whatever the first search would otherwise wait for."""
+
+    def tune(self) -> None:
+        """Learn now, as the index is built, what most searches will need."""
+        self.wake()
 
     @abstractmethod
     def arrays(self) -> Arrays:

@@ -1,6 +1,7 @@
 """Candidates from a hash family."""
 
 from copy import copy
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -93,9 +94,9 @@ class HashedCandidates(CandidateSource):
 
 def _lookup_for(space: Space, method: Any, seed: int) -> hashing.Lookup:
     if isinstance(method, hashing.Lookup):
-        return copy(method)
+        return copy(method).set_params(hash=_seeded(method.hash, seed))
     if not isinstance(method, str):
-        return hashing.HammingRanking(method)
+        return hashing.HammingRanking(_seeded(method, seed))
     if method in _HYPERPLANE_HASHES:
         return hashing.HammingRanking(_HYPERPLANE_HASHES[method](random_state=seed))
     family = _kernel_hash(space) if method == "klsh" else _linear_hash(space)
@@ -105,6 +106,13 @@ def _lookup_for(space: Space, method: Any, seed: int) -> hashing.Lookup:
     if method == "lsh-permutations":
         return hashing.SortedPermutations(family, 1.0, _PERMUTATIONS, seed)
     return hashing.HammingRanking(family)
+
+
+def _seeded(family: hashing.BitHash | None, seed: int) -> hashing.BitHash | None:
+    """Without a fixed seed, a hash could not be drawn again on loading."""
+    if family is None or isinstance(family.random_state, Integral):
+        return family
+    return copy(family).set_params(random_state=seed)
 
 
 def _linear_hash(space: Space) -> hashing.BitHash:

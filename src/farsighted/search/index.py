@@ -53,6 +53,7 @@ class BudgetedIndex(ABC):
         self.cluster = cluster
         self._runs: tuple[_Run, ...] = ()
         self._width: int | None = None
+        self._awake = False
         self._last_saved: list[list[dict[str, Any]]] = []
         self._writing = threading.RLock()
 
@@ -163,6 +164,11 @@ class BudgetedIndex(ABC):
     ) -> tuple[np.ndarray, np.ndarray]:
         runs = self._fitted_runs()
         excluded = check_excluded(exclude, _row_count(runs))
+        if request.seconds is not None and not self._awake:
+            # Were loading charged to the search, a new process would always get the worst answer.
+            for run in runs:
+                run.shards.call(Shard.wake)
+            self._awake, began = True, perf_counter()
         parts = []
         # Short runs go first, and pass on the time that they do not need.
         for runs_left, run in reversed(list(enumerate(runs, 1))):

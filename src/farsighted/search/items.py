@@ -17,14 +17,8 @@ def is_sparse(items: Any) -> bool:
 
 
 def check_matrix(X: Any, name: str, width: int | None = None, known_finite: int = 0) -> np.ndarray:
-    """Floats stored row by row, as the compiled loops need. Such an array is not copied.
-
-    The first ``known_finite`` rows of an array were checked when they were indexed.
-    """
-    if known_finite and isinstance(X, np.ndarray) and X.ndim == 2:
-        check_vectors(X[known_finite:], f"the new part of {name}", width)
-    else:
-        X = check_vectors(X, name, width)
+    """Floats stored row by row, as the compiled loops need. Such an array is not copied."""
+    X = _checked(X, name, width, known_finite)
     if X.dtype not in (np.float16, np.float32, np.float64):
         return X.astype(np.float32 if X.itemsize <= 2 else np.float64, order="C")
     return X if X.flags.c_contiguous else np.ascontiguousarray(X)
@@ -38,8 +32,16 @@ def check_sequence(items: Any, name: str, width: int | None, known_finite: int =
         items = np.asanyarray(items)
     is_matrix = isinstance(items, np.ndarray) and items.ndim == 2 and items.dtype.kind in "fiub"
     if is_matrix or width is not None:
-        return check_matrix(items, name, width, known_finite)
+        return _checked(items, name, width, known_finite)
     return list(items)
+
+
+def _checked(X: Any, name: str, width: int | None, known_finite: int) -> np.ndarray:
+    """The first ``known_finite`` rows of an array were checked when they were indexed."""
+    if known_finite and isinstance(X, np.ndarray) and X.ndim == 2:
+        check_vectors(X[known_finite:], f"the new part of {name}", width)
+        return X
+    return check_vectors(X, name, width)
 
 
 def join(first: Any, second: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 from farsighted.errors import InputError
 from farsighted.search.finder import Arrays, Finder
-from farsighted.search.spaces import HyperplaneSpace, Space
+from farsighted.search.spaces import HyperplaneSpace, KernelSpace, Space
 
 SIMILARITY_METHODS = ("partitions", "scan", "lsh", "lsh-tables", "lsh-permutations", "klsh")
 HYPERPLANE_METHODS = ("partitions", "scan", "h-hash", "eh-hash", "bilinear")
@@ -40,7 +40,7 @@ def make_finder(space: Space, method: Any, seed: int, saved: Arrays | None) -> F
         from farsighted.search.reranking import Reranker
 
         return Reranker(space, HashedCandidates(space, method, seed, saved), seed)
-    if len(space) < SMALL_POOL or space.width > _WIDEST:
+    if len(space) < SMALL_POOL or (space.width > _WIDEST and not isinstance(space, KernelSpace)):
         return None
     if saved is None:
         logging.getLogger(__name__).info(f"Building the search index of {len(space):,} items")

@@ -40,7 +40,9 @@ class QuantisedCandidates(CandidateSource):
     ) -> Candidates:
         import faiss
 
-        index, vectors = self._index, self._project(queries)
+        index = self._index
+        # NumPy's product would wake BLAS's threads, which then spin on the cores that we need.
+        vectors = self._transform.apply(self._space.embed(queries) - self._mean)
         settings = faiss.SearchParametersIVF()
         probes = self._probes(count, k)
         if allowed is not None:
@@ -77,7 +79,7 @@ class QuantisedCandidates(CandidateSource):
 
     def _probes(self, count: int, k: int) -> float:
         """Partitions to open, so that opening them costs a few times as much as the rerank."""
-        per_probe = min(max(self._probe_cost / self._space.row_cost() / 4, 5), 32)
+        per_probe = min(max(self._probe_cost / self._space.row_cost() / 5, 4), 32)
         return max(1, (count - k) / (per_probe * math.sqrt(k / 10)))
 
     @cached_property
@@ -91,8 +93,14 @@ class QuantisedCandidates(CandidateSource):
 
         return faiss.deserialize_index(self._serialised)
 
-    def _project(self, items: Any) -> np.ndarray:
-        return (self._space.embed(items) - self._mean) @ self._projection
+    @cached_property
+    def _transform(self) -> Any:
+        import faiss
+
+        transform = faiss.LinearTransform(*self._projection.shape, False)
+        faiss.copy_array_to_vector(self._projection.T.ravel(), transform.A)
+        transform.is_trained = True
+        return transform
 
     def _build(self, seed: int) -> None:
         import faiss
@@ -121,7 +129,7 @@ class QuantisedCandidates(CandidateSource):
         plain.pq.cp.niter = 10
         plain.train((random.permutation(sample)[:_TRAINING_ROWS] - self._mean) @ self._projection)
         for rows in space.chunks():
-            vectors = self._project(space.items[rows])
+            vectors = (space.embed(space.items[rows]) - self._mean) @ self._projection
             homes = nearest_centroids(vectors, centroids).astype(np.int64)
             plain.add_core(len(vectors), faiss.swig_ptr(vectors), None, faiss.swig_ptr(homes))
         self._serialised = faiss.serialize_index(faiss.IndexIVFPQFastScan(plain))

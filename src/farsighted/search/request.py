@@ -31,6 +31,7 @@ def check_request(k: Any, recall: Any, seconds: Any, candidates: Any, default: f
         raise BudgetError(f"recall must be above 0 and at most 1, not {recall!r}")
     if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
         raise BudgetError(f"seconds must be a finite number above zero, not {seconds!r}")
+    recall, seconds = (None if value is None else float(value) for value in (recall, seconds))
     return Request(int(k), recall if given else default, seconds, candidates)
 
 

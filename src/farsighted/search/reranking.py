@@ -46,7 +46,12 @@ class Reranker(Finder):
     def too_few(self, k: int) -> int:
         return max(8 * k, math.isqrt(len(self._space)) * 2)
 
-    def make_ready(self) -> None:
+    def wake(self) -> None:
+        space = self._space
+        queries = space.made_up_queries(1, np.random.default_rng(0))
+        rerank(space, self._source, queries[0] if queries else space.items[:1], 1, 1, 1, None)
+
+    def tune(self) -> None:
         if sizes := self._source.tuned_on_fit:
             self.tuning |= tune(self._space, self._source, sizes, self._seed)
 

@@ -58,7 +58,7 @@ class Shard:
         if self.finder and tuning:
             self.finder.tuning = tuning
         if self.finder and saved is None:
-            self.finder.make_ready()
+            self.finder.tune()
 
     def search(self, queries: Any, request: Request, excluded: np.ndarray | None) -> Found:
         """The nearest rows, numbered as in the whole pool; fewer than asked if too few remain."""
@@ -73,6 +73,10 @@ class Shard:
         else:
             found = self.finder.search(queries, request._replace(k=k), allowed, deadline)
         return Found(self.space.reported(found.distances), found.rows + self.start)
+
+    def wake(self) -> None:
+        if self.finder:
+            self.finder.wake()
 
     def describe(self) -> dict[str, Any]:
         """What loading needs besides the arrays."""

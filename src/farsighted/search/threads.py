@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -24,11 +24,25 @@ def shares(size: int, parts: int) -> list[slice]:
 
 
 def in_parallel(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """Run the first job here and the others on waiting threads."""
-    others = [(job, _workers().submit(function, job)) for job in jobs[1:]]
-    results = [function(job) for job in jobs[:1]]
+    """Run the first job here and the others on waiting threads, each with one core."""
+    if len(jobs) < 2:
+        return [function(job) for job in jobs]
+    run = partial(_on_one_core, function)
+    others = [(job, _workers().submit(run, job)) for job in jobs[1:]]
+    first = run(jobs[0])
     # A job that no thread has started is quicker done here, and cannot then deadlock.
-    return results + [function(job) if other.cancel() else other.result() for job, other in others]
+    return [first, *(run(job) if other.cancel() else other.result() for job, other in others)]
+
+
+def _on_one_core(function: Callable[[Job], Result], job: Job) -> Result:
+    import faiss
+
+    limit = thread_count()
+    faiss.omp_set_num_threads(1)  # OpenMP keeps a limit for each thread.
+    try:
+        return function(job)
+    finally:
+        faiss.omp_set_num_threads(limit)
 
 
 @cache

@@ -20,8 +20,8 @@ from farsighted.similarity.kernels import take
 
 RECALLS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
 
-_OWN_ROWS = 256
-_STRANGERS = 96
+_OWN_ROWS = 384
+_STRANGERS = 80
 _NEIGHBOURS_HIDDEN = 200
 _RAISE = 2.5
 _FINE_STEPS = 14
@@ -115,7 +115,7 @@ def _trials(space: Space, source: CandidateSource, random: np.random.Generator) 
 
         # With their neighbours hidden, rows stand for queries from where the pool has none.
         lonely, hidden = own[:_STRANGERS], min(_NEIGHBOURS_HIDDEN, len(space) // 4 // _STRANGERS)
-        neighbours = source.candidates(lonely, hidden + 1, hidden + 1, None).rows
+        neighbours = source.candidates(lonely, hidden + 10, 10, None).rows
         far = others.copy()
         far[neighbours[neighbours != NO_ROW]] = False
         yield _Trial(lonely, far)
@@ -167,12 +167,16 @@ def _policies(
     played = [_play(outcome, weights, usual, counts, costs) for outcome in outcomes]
     assured = np.min([recall for recall, _ in played], axis=0)
     # Other kinds of query count a little, so that none is made needlessly slow.
-    cost = played[0][1] + 0.01 * np.mean([cost for _, cost in played], axis=0)
-    best = [int(np.where(assured >= recall, cost, np.inf).argmin()) for recall in RECALLS]
-    return [
-        Policy([*counts, 0][first], float(usual[first]), float(_DOUBTS[most]))
-        for first, most in (divmod(place, len(_DOUBTS)) for place in best)
-    ]
+    cost = played[0][1] + 0.001 * np.mean([cost for _, cost in played], axis=0)
+    policies = []
+    for recall in RECALLS:
+        # Taking the worst of several noisy, cautious figures overshoots; this gives some back.
+        reaches = assured >= recall - min(0.15 * (1 - recall), 0.0075)
+        # Even if no trial needed it, some doubt is too much: real queries may be stranger still.
+        wary = _LEEWAY * (1 - recall) >= _DOUBTS
+        first, most = divmod(int(np.where(reaches & wary, cost, np.inf).argmin()), len(_DOUBTS))
+        policies.append(Policy([*counts, 0][first], float(usual[first]), float(_DOUBTS[most])))
+    return policies
 
 
 def _play(

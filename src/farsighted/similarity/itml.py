@@ -130,7 +130,7 @@ class ITML(TransformerMixin, BaseEstimator):
         if self.bounds is not None and not 0 < self.bounds[0] <= self.bounds[1] < np.inf:
             raise InputError(f"bounds must have 0 < near <= far, not {self.bounds!r}")
         for stale in ("components_", "points_", "coefficients_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         return validated(self, X, reset=True, sparse=True), check_random_state(self.random_state)
 
     def _learn(

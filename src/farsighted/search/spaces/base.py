@@ -21,6 +21,8 @@ class Space(ABC):
 
     # Whether `all_distances` is less accurate than `distances`.
     rounds_off = True
+    # Histograms, and some kernels, cannot take negative numbers.
+    takes_any_vector = False
 
     def __init__(self, items: Any, terms: np.ndarray | None = None) -> None:
         self.items = items
@@ -70,13 +72,14 @@ class Space(ABC):
 
     def made_up_queries(self, count: int, random: np.random.Generator) -> list[np.ndarray]:
         """Kinds of query that resemble no item: blends of two, patchworks of many, and noise."""
-        if not self.is_matrix:
+        if not self.is_matrix or self.items.dtype.kind != "f":  # Whole numbers may be codes.
             return []
         first, second = self.items[random.integers(len(self), size=(2, count))].astype(np.float64)
-        noisy = first + 4 * (first - second).std() * random.standard_normal(first.shape)
-        # A kernel may be defined only on the range that the items have.
-        noisy = abs(noisy) if min(first.min(), second.min()) >= 0 else noisy
-        return [(first + second) / 2, random.permuted(first, axis=0), noisy]
+        noise = (first - second).std() * random.standard_normal((2, *first.shape))
+        noisy = [first.mean(axis=0) + 0.7 * noise[0], first + 3 * noise[1]]
+        if not self.takes_any_vector and min(first.min(), second.min()) >= 0:
+            noisy = [abs(queries) for queries in noisy]
+        return [(first + second) / 2, random.permuted(first, axis=0), *noisy]
 
     def _terms(self, items: Any) -> np.ndarray:
         return np.empty(0)

@@ -43,13 +43,7 @@ def over_candidates(
 ) -> np.ndarray:
     """The sum of ``term`` between each query and each row on its line of candidates."""
     sums = np.empty(candidates.shape)
-    matrix, candidates = any_floats(X), np.ascontiguousarray(candidates, dtype=np.int64)
-    in_parallel(
-        lambda part: _over_candidates(
-            int(term), matrix, queries[part], candidates[part], sums[part]
-        ),
-        _thread_shares(len(queries), candidates.size * X.shape[1]),
-    )
+    _over_candidates(int(term), any_floats(X), queries, np.ascontiguousarray(candidates), sums)
     return sums
 
 
@@ -60,13 +54,9 @@ def over_block(term: Term, block: np.ndarray, queries: np.ndarray) -> np.ndarray
     queries = np.array(queries, dtype=np.float32, order="C")
     in_parallel(
         lambda part: _over_block(int(term), block[part], queries, sums[part]),
-        _thread_shares(len(block), block.size * len(queries)),
+        shares(len(block), min(thread_count(), block.size * len(queries) // _VALUES_FOR_A_THREAD)),
     )
     return np.ascontiguousarray(sums.T)
-
-
-def _thread_shares(lines: int, values: int) -> list[slice]:
-    return shares(lines, min(thread_count(), values // _VALUES_FOR_A_THREAD))
 
 
 def emit_prefetch(builder: Any, address: Any) -> None:

@@ -15,6 +15,8 @@ _ROUNDING = 1e-14
 class ProductSpace(Space):
     """Multiplies rows by one vector for each query, then finishes with `_from_products`."""
 
+    takes_any_vector = True
+
     def all_distances(self, queries: np.ndarray, rows: Rows, dtype: type) -> np.ndarray:
         block = self.items[rows]
         block = block.astype(np.promote_types(block.dtype, dtype), copy=False)

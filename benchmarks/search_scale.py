@@ -1,0 +1,77 @@
+"""Ten million memory-mapped rows: private memory, build time and delivered recall (Linux).
+
+    python benchmarks/search_scale.py FOLDER
+
+The rows, 7.7 GB of half floats, are Fashion-1M's, each blended with ten others in turn. Times are
+the process's own CPU seconds.
+"""
+
+import re
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+from datasets import fashion_1m, svm_hyperplanes
+from search_measures import recall_of
+
+from farsighted import HyperplaneIndex, SimilarityIndex
+from farsighted.vectors import row_chunks, unit_rows
+
+COPIES = 10
+
+
+def blend(X: np.ndarray, rows: slice, shift: int) -> np.ndarray:
+    others = X.take(np.arange(rows.start, rows.stop) + shift, axis=0, mode="wrap")
+    return unit_rows(X[rows] + 0.4 * others).astype(np.float16)
+
+
+def ten_million(path: Path, X: np.ndarray) -> np.ndarray:
+    if not path.exists():
+        with path.with_suffix(".part").open("wb") as file:
+            for copy in range(COPIES):
+                for rows in row_chunks(X):
+                    blend(X, rows, 1000 * (copy + 1)).tofile(file)
+        path.with_suffix(".part").rename(path)
+    return np.memmap(path, np.float16, "r").reshape(-1, X.shape[1])
+
+
+def watch_private_memory(gibibytes: list[float]) -> None:
+    while True:
+        kilobytes = re.findall(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())[0]
+        gibibytes.append(int(kilobytes) / 2**20)
+        time.sleep(0.05)
+
+
+def cpu_time(action, *arguments, **settings):
+    began = time.process_time()
+    result = action(*arguments, **settings)
+    return time.process_time() - began, result
+
+
+def main(folder: Path) -> None:
+    data = fashion_1m(folder)
+    X = ten_million(folder / "fashion10m.f16", np.asarray(data.X))
+    memory: list[float] = []
+    threading.Thread(target=watch_private_memory, args=[memory], daemon=True).start()
+    for kind, queries, recall in [
+        (HyperplaneIndex, svm_hyperplanes(data.X, data.y, 30), 0.9),
+        (SimilarityIndex, [blend(data.queries, slice(0, 200), 1000)], 0.95),
+    ]:
+        memory.clear()
+        building, index = cpu_time(kind().fit, X)
+        truth = index.search(*queries, recall=1)[1]
+        index.search(*queries, recall=recall)
+        searching, (_, rows) = cpu_time(index.search, *queries, recall=recall)
+        print(
+            f"{kind.__name__}: built in {building:.0f} s, peak {max(memory):.2f} GiB private; "
+            f"recall={recall} gave {recall_of(rows, truth):.3f} in "
+            f"{1e3 * searching / len(rows):.2f} ms a query",
+            flush=True,
+        )
+        del index
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
