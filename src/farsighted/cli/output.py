@@ -89,14 +89,15 @@ class _ProgressBars:
 
 class _ProgressLines:
     def __init__(self) -> None:
-        self._stage = ""
+        self._stage, self._first_done = "", 0
         self._started = self._shown = 0.0
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         now = time.monotonic()
-        if stage != self._stage or done == 0:
-            self._stage, self._started, self._shown = stage, now, now
-        elif now - self._shown >= _SECONDS_BETWEEN_LOG_LINES and done < total:
+        # The pace is taken from the first step on, which leaves out loading a model.
+        if stage != self._stage or not 0 < self._first_done <= done:
+            self._stage, self._first_done, self._started, self._shown = stage, done, now, now
+        elif now - self._shown >= _SECONDS_BETWEEN_LOG_LINES and self._first_done < done < total:
             self._shown = now
-            left = (now - self._started) * (total - done) / done
+            left = (now - self._started) * (total - done) / (done - self._first_done)
             say(f"{stage}: {done:,} of {total:,}, about {format_duration(round(left))} left")

@@ -107,4 +107,4 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _folded(name: str) -> str:
-    return "".join(name.split()).casefold()
+    return "".join(unicodedata.normalize("NFKC", name).split()).casefold()

@@ -33,7 +33,7 @@ def import_file(
     rows = exchange.read_labels(file, multilabel=store.multilabel, **reading)
     if not rows:
         raise InputError(f"{file.name} holds no labels: fill in its label column")
-    keys = _match_ids(store, {row.id for row in rows})
+    keys = _match_ids(store, rows)
     known = [row for row in rows if row.id in keys]
     _refuse_faults(store, file, rows, known, keys, skip_unknown)
     saved_at = file.stat().st_mtime_ns
@@ -71,11 +71,16 @@ def take_source_labels(store: Store, labels: Mapping[int, Labels]) -> int:
         return record(store, answers, free=True)
 
 
-def _match_ids(store: Store, written: set[str]) -> dict[str, int]:
-    keys = store.items.keys_of(written)
-    if strays := written - keys.keys():
-        matcher = exchange.IdMatcher(store.items.all_ids())
-        meant = {stray: id for stray in strays if (id := matcher.match(stray)) is not None}
+def _match_ids(store: Store, rows: Sequence[LabelRow]) -> dict[str, int]:
+    keys = store.items.keys_of({row.id for row in rows})
+    if strays := {row.id: row.place for row in reversed(rows) if row.id not in keys}:
+        matcher, meant = exchange.IdMatcher(store.items.all_ids()), {}
+        for stray, place in strays.items():
+            try:
+                if (id := matcher.match(stray)) is not None:
+                    meant[stray] = id
+            except InputError as error:
+                raise InputError(f"nothing was imported: {place}: {error}") from error
         found = store.items.keys_of(meant.values())
         keys |= {stray: found[id] for stray, id in meant.items()}
     return keys

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ class Database:
             self._connection = sqlite3.connect(
                 file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
-            self.close = weakref.finalize(self, self._connection.close)
+            self.close = weakref.finalize(self, _close, self._connection, self._lock)
             self._check_format()
             # WAL can corrupt under several writers on the SQLite versions that many users have.
             self._connection.execute("PRAGMA journal_mode = DELETE")
@@ -124,6 +124,11 @@ class Database:
             if remedy is None:
                 raise
             raise ProjectError(f"cannot use {self._file} ({error}): {remedy}") from error
+
+
+def _close(connection: sqlite3.Connection, lock: AbstractContextManager) -> None:
+    with lock:  # Closing under another thread's query crashes the process.
+        connection.close()
 
 
 _REMEDIES = {
