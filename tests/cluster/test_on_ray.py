@@ -6,16 +6,16 @@ import tempfile
 import threading
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from farsighted import ActiveLearner, HyperplaneIndex, SimilarityIndex
 from farsighted.cluster import connect
 from farsighted.cluster.connection import on_loopback
 from farsighted.errors import InputError
-from farsighted.media import Media, embed, resolve_model
+from farsighted.media import Media, ModelSpec, embed
 from farsighted.media.batches import join_batches
 from farsighted.simulation import Dataset, simulate
 
@@ -23,20 +23,51 @@ rng = np.random.default_rng(0)
 y = rng.integers(3, size=10_000)
 X = (rng.normal(size=(10_000, 64)) + 3 * np.eye(64)[y]).astype(np.float32)
 
+# Put into every worker, since loading PyTorch in each would take most of a minute.
+STAND_IN_MODEL = """
+import contextlib, os, signal, sys, time, types
+from concurrent.futures import ThreadPoolExecutor
+
+class Embedder:
+    def __init__(self, model, kind, threads=1, watch=contextlib.nullcontext):
+        self.watch, self.pool = watch, ThreadPoolExecutor(1)
+
+    def __call__(self, items, positions):
+        from farsighted.media.batches import join_batches
+        return join_batches([job.result() for job in self.submit(items, positions)])
+
+    def submit(self, items, positions):
+        return [self.pool.submit(self.embed, *pair) for pair in zip(positions, items)]
+
+    def embed(self, position, item):
+        import numpy as np
+        from farsighted.media import Embedded
+        with self.watch(position):
+            time.sleep(0.01)
+            if item.path == "crash":
+                os.kill(os.getpid(), signal.SIGKILL)
+        return Embedded(np.array([position]), np.float32([[item.path, 1]]), np.ones(1), ["h"], [])
+
+sys.modules["farsighted.media.embedder"] = types.SimpleNamespace(Embedder=Embedder)
+"""
+
 
 class Nodes:
     def __init__(self):
         from ray.cluster_utils import Cluster
 
         self.ray = Cluster(enable_token_auth=True)
-        self.add(num_cpus=0, _system_config={"health_check_period_ms": 800})
+        self.started = []
+        # Time for a node to start on a busy machine; after that, its death is noticed quickly.
+        checks = {"health_check_initial_delay_ms": 20_000, "health_check_period_ms": 400}
+        self.add(num_cpus=0, _system_config=checks)
 
     def add(self, **settings):
         with on_loopback():
-            self.ray.add_node(include_log_monitor=False, **settings)
+            self.started.append(self.ray.add_node(include_log_monitor=False, **settings))
 
     def kill_a_worker(self):
-        self.ray.remove_node(next(iter(self.ray.worker_nodes)), allow_graceful=False)
+        self.ray.remove_node(self.started.pop(1), allow_graceful=False)
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +76,8 @@ def joined():
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_TMPDIR", folder)
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+        Path(folder, "sitecustomize.py").write_text(STAND_IN_MODEL)
+        patch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
         nodes = Nodes()
         try:
             nodes.add()
@@ -137,25 +170,12 @@ def test_jobs_lost_with_a_worker_are_run_again(cluster, nodes, tmp_path):
     assert len(list(tmp_path.glob("*-*"))) > 5
 
 
-def test_embedding_matches_one_process_though_a_worker_dies(cluster, nodes, tmp_path):
-    from transformers import Dinov2Config, Dinov2Model
-
-    from farsighted.media.embedder import Embedder
-
-    shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
-    Dinov2Model(Dinov2Config(**shape)).save_pretrained(tmp_path)
-    (tmp_path / "preprocessor_config.json").write_text('{"size": {"shortest_edge": 56}}')
-    model = resolve_model("image", str(tmp_path))
-    files = [Media("image", str(tmp_path / f"{number}.png")) for number in range(7)]
-    for file in files[1:]:
-        Image.fromarray(rng.integers(256, size=(8, 8, 3), dtype=np.uint8)).save(file.path)
-    expected = Embedder(model, "image", threads=1)(files)
-
-    batches = embed(files * 150, model, cluster)
+def test_embedding_loses_nothing_to_a_dead_worker_or_a_crashing_decoder(cluster, nodes):
+    items = [Media("image", "crash" if n == 150 else str(n)) for n in range(300)]
+    batches = embed(items, ModelSpec("stand-in", ""), cluster)
     first = next(batches)
     nodes.kill_a_worker()
     found = join_batches([first, *batches])
-    assert sorted(position for position, _ in found.failures) == list(range(0, 1050, 7))
-    assert sorted(found.positions) == [position for position in range(1050) if position % 7]
-    np.testing.assert_allclose(found.vectors, expected.vectors[found.positions % 7 - 1], atol=0.02)
-    assert found.hashes == [expected.hashes[position % 7 - 1] for position in found.positions]
+    assert found.failures == [(150, "its decoder crashed")]
+    assert sorted(found.positions) == [*range(150), *range(151, 300)]
+    np.testing.assert_array_equal(found.vectors[:, 0], found.positions)

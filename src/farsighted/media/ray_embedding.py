@@ -16,6 +16,7 @@ from farsighted.cluster.on_ray import machines
 from farsighted.errors import FarsightedError
 from farsighted.media.batches import Embedded, batch_from_json, batch_to_json, join_batches
 from farsighted.media.embedding import embed
+from farsighted.media.files import reason_for
 from farsighted.media.kinds import Kind, Media
 from farsighted.media.model_files import ModelSpec
 
@@ -69,7 +70,7 @@ def _from_actors(items: Sequence[Media], model: ModelSpec) -> Generator[Embedded
     for rows in embedded.iter_batches(batch_size=None, prefetch_batches=0):
         for result, error in zip(rows["result"], rows["error"], strict=True):
             if error:
-                raise FarsightedError(f"on a Ray worker, {error}")
+                raise FarsightedError(f"embedding failed on a Ray worker: {error}")
             yield batch_from_json(json.loads(result))
 
 
@@ -102,8 +103,8 @@ class _Actor:
         items = [Media(*fields) for fields in json.loads(job["items"])]
         try:
             batch = self._embedder(items, range(job["start"], job["start"] + len(items)))
-        except FarsightedError as error:
-            return {"result": "", "error": str(error)}
+        except Exception as error:  # Raised here, it would pass for a lost worker.
+            return {"result": "", "error": reason_for(error)}
         return {"result": json.dumps(batch_to_json(batch)), "error": ""}
 
 
