@@ -1,6 +1,6 @@
 """Ten million memory-mapped rows: private memory, build time and delivered recall (Linux).
 
-    python benchmarks/search_scale.py FOLDER
+    python benchmarks/search_scale.py FOLDER [HyperplaneIndex | SimilarityIndex]
 
 The rows, 7.7 GB of half floats, are Fashion-1M's, each blended with ten others in turn. Times are
 the process's own CPU seconds.
@@ -50,7 +50,7 @@ def cpu_time(action, *arguments, **settings):
     return time.process_time() - began, result
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, only: list[str]) -> None:
     data = fashion_1m(folder)
     X = ten_million(folder / "fashion10m.f16", np.asarray(data.X))
     memory: list[float] = []
@@ -59,6 +59,8 @@ def main(folder: Path) -> None:
         (HyperplaneIndex, svm_hyperplanes(data.X, data.y, 30), 0.9),
         (SimilarityIndex, [blend(data.queries, slice(0, 200), 1000)], 0.95),
     ]:
+        if only and kind.__name__ not in only:
+            continue
         memory.clear()
         building, index = cpu_time(kind().fit, X)
         truth = index.search(*queries, recall=1)[1]
@@ -74,4 +76,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -71,7 +71,7 @@ class Space(ABC):
         return 3 + self.width * (0.015 + 0.1 / n_queries)
 
     def made_up_queries(self, count: int, random: np.random.Generator) -> list[np.ndarray]:
-        """Kinds of query that resemble no item: blends of two, patchworks of many, and noise."""
+        """Kinds of query that resemble no item: blends, oversized ones, patchworks and noise."""
         if not self.is_matrix or self.items.dtype.kind != "f":  # Whole numbers may be codes.
             return []
         first, second = self.items[random.integers(len(self), size=(2, count))].astype(np.float64)
@@ -79,7 +79,12 @@ class Space(ABC):
         noisy = [first.mean(axis=0) + 0.7 * noise[0], first + 3 * noise[1]]
         if not self.takes_any_vector and min(first.min(), second.min()) >= 0:
             noisy = [abs(queries) for queries in noisy]
-        return [(first + second) / 2, random.permuted(first, axis=0), *noisy]
+        return [
+            (first + second) / 2,
+            2 * first + second / 2,
+            random.permuted(first, axis=0),
+            *noisy,
+        ]
 
     def _terms(self, items: Any) -> np.ndarray:
         return np.empty(0)
