@@ -219,7 +219,7 @@ def main():
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--classes", type=int, default=10)
     parser.add_argument("--labels", type=int, default=200, help="labels given beforehand")
-    parser.add_argument("--presses", type=int, default=100)
+    parser.add_argument("--presses", type=int, default=80)
     parser.add_argument("--pause-ms", type=int, default=250, help="time spent looking at an item")
     parser.add_argument("--annotators", type=int, default=20)
     parser.add_argument("--team-labels", type=int, default=10_000)
