@@ -13,11 +13,12 @@ def audits_along(accuracy_at, labelled, rng):
     ]
 
 
-def test_the_interval_is_wilsons():
-    audits = [Audit(["a"], ["a" if n < 17 else "b"], 100, 1.0) for n in range(20)]
+@pytest.mark.parametrize("hits", [0, 1, 17, 20])
+def test_the_interval_is_wilsons(hits):
+    audits = [Audit(["a"], ["a" if n < hits else "b"], 100, 1.0) for n in range(20)]
     overall = estimate_accuracy(audits, 100).overall
-    reference = binomtest(17, 20).proportion_ci(method="wilson")
-    assert overall == pytest.approx((0.85, reference.low, reference.high, 20), abs=1e-4)
+    reference = binomtest(hits, 20).proportion_ci(method="wilsoncc")
+    assert overall == pytest.approx((hits / 20, reference.low, reference.high, 20), abs=1e-4)
 
 
 @pytest.mark.parametrize("labelled", [100, 500, 3000])

@@ -105,11 +105,16 @@ def _share(right: np.ndarray) -> Share:
 
 
 def _wilson(hits: int, count: int) -> Share:
-    middle = (hits + _Z**2 / 2) / (count + _Z**2)
-    reach = _Z * (hits * (count - hits) / count + _Z**2 / 4) ** 0.5 / (count + _Z**2)
-    value = hits / count
-    low, high = max(0.0, min(value, middle - reach)), min(1.0, max(value, middle + reach))
-    return Share(value, low, high, count)
+    """With the continuity correction, without which a handful of audits covers too seldom."""
+
+    def bound(side: int) -> float:
+        shifted = hits + side / 2
+        if not 0 < shifted < count:
+            return float(side > 0)
+        reach = _Z * (shifted * (count - shifted) / count + _Z**2 / 4) ** 0.5
+        return (shifted + _Z**2 / 2 + side * reach) / (count + _Z**2)
+
+    return Share(hits / count, bound(-1), bound(1), count)
 
 
 def _outlook(right: np.ndarray, sizes: np.ndarray, labelled: int) -> tuple[float, bool | None]:

@@ -12,6 +12,7 @@ from farsighted.vectors import unit_rows
 Kernel = Callable[[Any, Any], np.ndarray]
 
 _BLOCK = 512
+_FAINTEST = 40
 _NARROWEST_EMBEDDING = 41
 # A wider matrix is a table too if its variance lies in fewer columns than this.
 _FEWEST_BUSY_COLUMNS = 4
@@ -73,6 +74,8 @@ def likeness(A: np.ndarray, B: np.ndarray, sharpness: float, height: float = 1) 
     """``height * exp(sharpness * (a'b - 1))`` for each pair of unit vectors."""
     values = A @ (B * np.float32(sharpness)).T
     values += np.float32(np.log(height) - sharpness)
+    if 2 * sharpness > _FAINTEST:  # Denormal results would slow every later product.
+        np.maximum(values, -_FAINTEST, out=values)
     return np.exp(values, out=values)
 
 
