@@ -187,9 +187,25 @@ def accuracy(work, photos):
     print_accuracies(ways, files, shares=[1 / 3, 2 / 3])
 
 
+def mean_of_frames(files):
+    """The usual way, with our own decoder and encoder so that only the method differs."""
+    from farsighted.media.encoders import ImageEncoder
+    from farsighted.media.hardware import best_device
+    from farsighted.media.videos import open_video
+
+    encoder = ImageEncoder(model_folder("image", *media.resolve_model("image")), best_device())
+    vectors = []
+    for path in files:
+        with path.open("rb") as file, open_video(file) as video:
+            times = (np.arange(PLAIN_FRAMES) + 0.5) * video.length / PLAIN_FRAMES
+            frames = [frame.resize((224, 224)) for frame in video.frames(times, 224)]
+        vectors.append(unit_rows(encoder(np.stack(frames))).mean(axis=0))
+    return np.array(vectors)
+
+
 def actions(clips):
     files = sorted(Path(clips).glob("*/*.mp4"))
-    ways = {"mean of frames": plain_videos(files), "farsighted": embed(files, "video")}
+    ways = {"mean of frames": mean_of_frames(files), "farsighted": embed(files, "video")}
     print_accuracies(ways, files, shares=[0.2, 0.8])
 
 
