@@ -116,6 +116,15 @@ def test_files_travel_by_name_and_other_arrays_by_value(cluster, mapped):
     assert list(cluster.map(describe, jobs[:1])) == [(None, total)]
 
 
+def test_a_refilled_array_is_sent_again(cluster):
+    def refilled(buffer):
+        for value in (1, 2, 1):
+            buffer[:] = value
+            yield (buffer,)
+
+    assert list(cluster.map(np.max, refilled(np.empty(200_000)))) == [1, 2, 1]
+
+
 def test_errors_keep_their_type_and_their_one_line(cluster):
     def refuse():
         raise InputError("no such thing")

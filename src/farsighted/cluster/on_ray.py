@@ -95,6 +95,7 @@ class RayShards:
     """
 
     def __init__(self, recipes: list[Parcel]) -> None:
+        self._packer = Packer(_is_shared)
         self._actors = [
             # In a list, a reference is not fetched until it is asked for.
             (_Keeper.options(scheduling_strategy=at.if_alive).remote(at.cores), [ray.put(recipe)])
@@ -103,7 +104,7 @@ class RayShards:
         self.call(id)  # Build now, so that a mistake shows here.
 
     def call(self, function: Callable[..., Result], *args: Any) -> list[Result]:
-        parcel = Packer(_is_shared).pack((function, args))
+        parcel = self._packer.pack((function, args))
         return _get([actor.call.remote(recipe, parcel) for actor, recipe in self._actors])
 
 

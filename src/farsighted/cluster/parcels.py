@@ -2,16 +2,18 @@
 
 import io
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 import ray
 from ray import cloudpickle
 
+from farsighted.array_store import checksum
 from farsighted.cluster.mapped import MappedArray
 
 _LARGE_BYTES = 1 << 20
+_REMEMBERED = 8
 
 
 class Parcel(NamedTuple):
@@ -31,32 +33,36 @@ class Parcel(NamedTuple):
 
 
 class Packer:
-    """Packs the arguments of one job. ``is_shared`` says whether every worker sees a file."""
+    """Packs values, reusing the last few arrays sent, such as a model's from call to call.
+
+    ``is_shared`` says whether every worker sees a file.
+    """
 
     def __init__(self, is_shared: Callable[[MappedArray], bool]) -> None:
         self._is_shared = is_shared
-        # Each array is held beside its stand-in, so that no other can take its id.
-        self._sent: dict[int, tuple[np.ndarray, Any]] = {}
+        self._recent: dict[Hashable, Any] = {}
 
     def pack(self, value: Any) -> Parcel:
-        earlier, sent = self._sent, {}
-        stand_in = self._stand_in
+        arrays, stand_in = [], self._stand_in
 
         class Pickler(cloudpickle.CloudPickler):
             def persistent_id(self, part: Any) -> int | None:
-                if type(part) not in (np.ndarray, np.memmap) or part.dtype.hasobject:
+                is_array = type(part) in (np.ndarray, np.memmap) and not part.dtype.hasobject
+                if not is_array or part.nbytes < _LARGE_BYTES:
                     return None
-                if part.nbytes < _LARGE_BYTES:
-                    return None
-                if id(part) not in sent:
-                    sent[id(part)] = earlier.get(id(part)) or (part, stand_in(part))
-                return list(sent).index(id(part))
+                arrays.append(stand_in(part))
+                return len(arrays) - 1
 
         body = io.BytesIO()
         Pickler(body, pickle.HIGHEST_PROTOCOL).dump(value)
-        self._sent = sent
-        return Parcel(body.getvalue(), [reference for _, reference in sent.values()])
+        return Parcel(body.getvalue(), arrays)
 
     def _stand_in(self, array: np.ndarray) -> Any:
         mapped = MappedArray.of(array)
-        return mapped if mapped and self._is_shared(mapped) else ray.put(np.asarray(array))
+        # Known by content, not identity: a caller may refill one buffer for each call.
+        key = mapped or (array.shape, array.dtype, checksum(array))
+        if (sent := self._recent.get(key)) is None:
+            sent = mapped if mapped and self._is_shared(mapped) else ray.put(np.asarray(array))
+        others = [entry for entry in self._recent.items() if entry[1] is not sent]
+        self._recent = dict([*others, (key, sent)][-_REMEMBERED:])
+        return sent
