@@ -1,6 +1,6 @@
 """The compiled loops of `Cascade`. Unsigned indices spare Numba a test for negative ones."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from farsighted.search.digit_lines import (
     WORDS,
     weigh_group,
 )
+from farsighted.search.results import Found
 from farsighted.search.spaces.compiled import (
     CACHE_LINE,
     ROWS_AHEAD,
+    allocating_loop,
     inner_loop,
     loop,
     prefetch,
@@ -27,7 +29,7 @@ _SPARE_PLACES = LINES_AHEAD + GROUP
 _STRIDE = 16
 
 
-@loop
+@allocating_loop
 def encode(
     residuals: np.ndarray,
     spread: np.ndarray,
@@ -60,7 +62,7 @@ def encode(
                 lines[line, first + row, word] = packed
 
 
-@loop
+@allocating_loop
 def locate(
     plane: np.ndarray, mean: np.ndarray, axes: np.ndarray, centroids: np.ndarray, units: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -87,7 +89,7 @@ def locate(
     return normal, gaps
 
 
-@loop
+@allocating_loop
 def weigh_digits(
     normal: np.ndarray, axes: np.ndarray, steps: np.ndarray, variances: np.ndarray, lost: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -119,7 +121,7 @@ def weigh_digits(
     return weights, affine, errors
 
 
-@loop
+@allocating_loop
 def read_all_lines(lines: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
     """Fill ``totals``, of shape (lines, rows), where the rows are a multiple of `GROUP`."""
     places = np.empty(_SPARE_PLACES, np.uint32)
@@ -136,24 +138,42 @@ def read_all_lines(lines: np.ndarray, weights: np.ndarray, totals: np.ndarray) -
             )
 
 
-@loop
-def visit(partitions: np.ndarray, cut: float, query: Any, codes: Any, best: Any) -> None:
-    """Improve the max-heap ``best`` from the rows that lie within ``cut`` radii of the hyperplane.
+class _Scratch(NamedTuple):
+    """Room for a batch, for finalists, and for a heap of the tops of their error bars.
 
-    Rows are taken in batches, which start small while the k-th best distance is unknown.
+    That heap bounds the k-th best distance before any row is measured.
     """
-    gaps, starts, radii, scales = query.gaps, codes.starts, codes.radii, codes.scales
-    places = np.empty(_BATCH + _SPARE_PLACES, np.uint32)
-    sums, sizes = np.empty(_BATCH, np.float32), np.empty(_BATCH, np.float32)
-    rows, estimates, errors = (
+
+    batch: tuple[np.ndarray, ...]
+    finalists: tuple[np.ndarray, ...]
+    heap: tuple[np.ndarray, np.ndarray]
+    totals: np.ndarray
+    chosen: np.ndarray
+    values: np.ndarray
+
+
+def visit(partitions: np.ndarray, cut: float, query: Any, codes: Any, best: Found) -> None:
+    """Improve the max-heap ``best`` from the rows within ``cut`` radii of the hyperplane."""
+    scratch = _Scratch(
+        (np.empty(_BATCH + _SPARE_PLACES, np.uint32), *np.empty((2, _BATCH), np.float32)),
+        (np.empty(2 * _BATCH, np.int64), *np.empty((2, 2 * _BATCH))),
+        (best.distances.copy(), best.rows.copy()),
+        np.empty(GROUP, np.int32),
         np.empty(2 * _BATCH, np.int64),
-        np.empty(2 * _BATCH),
-        np.empty(2 * _BATCH),
+        np.empty(len(query.plane) - 1),
     )
-    # A second heap, of the tops of error bars, bounds the k-th best before any row is measured.
-    assured, unused = np.empty(len(best.rows)), np.empty(len(best.rows), np.int64)
-    for j in range(len(assured)):
-        assured[j] = best.distances[j]
+    _visit(partitions, cut, query, codes, best, scratch)
+
+
+@loop
+def _visit(
+    partitions: np.ndarray, cut: float, query: Any, codes: Any, best: Any, scratch: Any
+) -> None:
+    """Rows are taken in batches, which start small while the k-th best distance is unknown."""
+    gaps, starts, radii, scales = query.gaps, codes.starts, codes.radii, codes.scales
+    places, sums, sizes = scratch.batch
+    rows, estimates, errors = scratch.finalists
+    assured, unused = scratch.heap
     batch = _BATCH if best.distances[0] < np.inf else _FIRST_BATCH
     opened, start, stop, n_finalists, gap = 0, 0, 0, 0, np.float32(0)
     while opened < len(partitions) or start < stop:
@@ -173,7 +193,7 @@ def visit(partitions: np.ndarray, cut: float, query: Any, codes: Any, best: Any)
                 slot, place = np.uintp(count + j), np.uintp(start + j)
                 places[slot], sums[slot], sizes[slot] = place, gap, scales[place]
             start, count = start + taken, count + taken
-        for j in range(_sift(places, sums, sizes, count, bound, query, codes.lines)):
+        for j in range(_sift(scratch, count, bound, query, codes.lines)):
             row = rows[n_finalists] = np.intp(codes.rows[places[j]])
             if len(query.allowed) == 0 or query.allowed[row]:
                 estimate = estimates[n_finalists] = abs(sums[j]) * codes.unit
@@ -181,24 +201,15 @@ def visit(partitions: np.ndarray, cut: float, query: Any, codes: Any, best: Any)
                 _offer(assured, unused, estimate + error, row)
                 n_finalists += 1
         if n_finalists > _BATCH or (opened == len(partitions) and start == stop):
-            finalists = rows, estimates, errors
-            _measure(finalists, n_finalists, assured[0], query.plane, codes.matrix, best)
+            _measure(scratch, n_finalists, assured[0], query.plane, codes.matrix, best)
             n_finalists = 0
         batch = min(4 * batch, _BATCH)
 
 
 @inner_loop
-def _sift(
-    places: np.ndarray,
-    sums: np.ndarray,
-    sizes: np.ndarray,
-    count: int,
-    bound: float,
-    query: Any,
-    lines: np.ndarray,
-) -> int:
+def _sift(scratch: Any, count: int, bound: float, query: Any, lines: np.ndarray) -> int:
     """Read one line after another, keeping only the rows that may yet come within ``bound``."""
-    totals = np.empty(GROUP, np.int32)
+    (places, sums, sizes), totals = scratch.batch, scratch.totals
     for line in range(len(lines)):
         start = np.uintp(lines.ctypes.data + line * lines.shape[1] * CACHE_LINE)
         weights = np.uintp(query.weights.ctypes.data + line * 2 * DIGITS)
@@ -224,14 +235,14 @@ def _sift(
 
 @inner_loop
 def _measure(
-    finalists: Any, count: int, assured: float, plane: np.ndarray, matrix: Any, best: Any
+    scratch: Any, count: int, assured: float, plane: np.ndarray, matrix: Any, best: Any
 ) -> None:
     """Measure exactly the finalists whose error bars reach the k-th best.
 
     The likeliest go first, since they tighten the bound that the others must meet.
     """
-    rows, estimates, errors = finalists
-    chosen, values = np.empty(count, np.int64), np.empty(len(plane) - 1)
+    rows, estimates, errors = scratch.finalists
+    chosen, values = scratch.chosen, scratch.values
     for stage in range(2):
         n_chosen, bound = 0, min(assured, best.distances[0])
         for j in range(count):

@@ -1,5 +1,6 @@
 """Compiled loops that measure rows where they lie, in half, single or double precision."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,13 @@ _VALUES_FOR_A_THREAD = 1 << 19
 _HALF_TO_SINGLE = np.float32(2.0**112)
 
 # Sums may be taken in any order, which lets them use vector instructions.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-loop = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
-inner_loop = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+_compile = partial(
+    njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}, no_cfunc_wrapper=True
+)
+allocating_loop = _compile(cache=True)
+# Loops that allocate nothing need not count references to arrays, which costs more than a row.
+loop = _compile(cache=True, _nrt=False)
+inner_loop = _compile(no_cpython_wrapper=True, _nrt=False)
 
 
 def any_floats(X: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -42,8 +47,10 @@ def over_candidates(
     term: Term, X: np.ndarray, queries: np.ndarray, candidates: np.ndarray
 ) -> np.ndarray:
     """The sum of ``term`` between each query and each row on its line of candidates."""
-    sums = np.empty(candidates.shape)
-    _over_candidates(int(term), any_floats(X), queries, np.ascontiguousarray(candidates), sums)
+    sums, values = np.empty(candidates.shape), np.empty(X.shape[1])
+    _over_candidates(
+        int(term), any_floats(X), queries, np.ascontiguousarray(candidates), values, sums
+    )
     return sums
 
 
@@ -98,7 +105,7 @@ def read_row(matrix: Any, row: int, upcoming: int, values: np.ndarray) -> None:
 
 
 @inner_loop
-def sum_of(term: int, row: np.ndarray, query: np.ndarray) -> float:
+def _sum_of(term: int, row: np.ndarray, query: np.ndarray) -> float:
     total = query.dtype.type(0)
     if term == Term.PRODUCT.value:
         for j in range(len(query)):
@@ -118,9 +125,13 @@ def sum_of(term: int, row: np.ndarray, query: np.ndarray) -> float:
 
 @loop
 def _over_candidates(
-    term: int, matrix: Any, queries: np.ndarray, candidates: np.ndarray, sums: np.ndarray
+    term: int,
+    matrix: Any,
+    queries: np.ndarray,
+    candidates: np.ndarray,
+    values: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    values = np.empty(queries.shape[1])
     count = candidates.shape[1]
     for line in range(len(queries)):
         query = queries[line]
@@ -129,11 +140,11 @@ def _over_candidates(
             read_row(
                 matrix, candidates[line, place], candidates[ahead // count, ahead % count], values
             )
-            sums[line, place] = sum_of(term, values, query)
+            sums[line, place] = _sum_of(term, values, query)
 
 
 @loop
 def _over_block(term: int, block: np.ndarray, queries: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(block)):
         for line in range(len(queries)):
-            sums[row, line] = sum_of(term, block[row], queries[line])
+            sums[row, line] = _sum_of(term, block[row], queries[line])
