@@ -112,12 +112,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--set", choices=SETS, default="fashion")
     parser.add_argument("--metric", choices=["cosine", "chi2"], default="cosine")
+    parser.add_argument("--rows", type=int, help="use only the first rows")
     options = parser.parse_args()
-    data, stem = (
-        SETS[options.set](options.folder),
-        options.folder / f"{options.set}_{options.metric}",
-    )
-    X, Q = np.array(data.X), np.array(data.queries[:QUERIES])
+    data = SETS[options.set](options.folder)
+    X, Q = np.array(data.X[: options.rows]), np.array(data.queries[:QUERIES])
+    stem = options.folder / f"{options.set}_{options.metric}{options.rows or ''}"
     index = our_index(stem, X, options.metric)
     truth = remembered(stem.with_suffix(".npy"), lambda: index.search(Q, K, recall=1)[1])
 

@@ -54,6 +54,13 @@ def test_recall_is_delivered_on_familiar_and_strange_queries(pool, clusters, rec
         assert recall(index.search(Q, k, recall=asked)[1], cdist(Q, X, "cosine")) >= asked - 0.02
 
 
+def test_a_rare_k_is_scanned_without_waiting_for_tuning(pool, recall, tmp_path):
+    X, index = pool
+    index.save(tmp_path, vectors=False)
+    assert recall(index.search(X[:3], k=200, recall=0.5)[1], cdist(X[:3], X, "cosine")) == 1
+    assert not index.changed
+
+
 def test_a_low_recall_is_not_a_scan(pool, clusters, recall):
     X, index = pool
     Q = clusters(100, 96, seed=1)

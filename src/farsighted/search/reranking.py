@@ -19,6 +19,8 @@ from farsighted.similarity.kernels import take
 # One tuning at a time keeps memory down, and spares a second thread from repeating it.
 _TUNING = threading.Lock()
 _GREATEST_LEAP = 16
+_GREATEST_TUNED_K = 1000
+_QUERIES_BEFORE_TUNING = 300
 
 
 class Reranker(Finder):
@@ -26,7 +28,7 @@ class Reranker(Finder):
 
     def __init__(self, space: Space, source: CandidateSource, seed: int) -> None:
         self._space, self._source, self._seed = space, source, seed
-        self.tuning = {}
+        self.tuning, self._untuned_queries = {}, 0
 
     def search(
         self, queries: Any, request: Request, allowed: np.ndarray | None, deadline: float
@@ -62,8 +64,8 @@ class Reranker(Finder):
         """Start with the tuned count, and raise it for each query whose result looks doubtful."""
         found, pending = nothing_found(len(queries), k), np.arange(len(queries))
         level = next((place for place, tuned in enumerate(RECALLS) if tuned >= recall), None)
-        if level is not None:
-            judged = tuned_k(k)
+        judged = tuned_k(k)
+        if level is not None and self._worth_tuning(judged, len(queries)):
             tuning = self._tuning_for(judged)
             count, usual_doubt, most_doubt = tuning["policies"][level]
             while count and len(pending) and self._source.beats_scan(count, judged, len(pending)):
@@ -99,6 +101,13 @@ class Reranker(Finder):
             if not source.beats_scan(larger, k, len(queries)):
                 return improve_by_scan(found, self._space, queries, allowed, deadline)
             count = larger
+
+    def _worth_tuning(self, k: int, n_queries: int) -> bool:
+        """Tuning costs as much as hundreds of scans, so a rare ``k`` is scanned until it recurs."""
+        if str(k) in self.tuning or not self._source.tuned_on_fit:
+            return k <= _GREATEST_TUNED_K
+        self._untuned_queries += n_queries
+        return k <= _GREATEST_TUNED_K and self._untuned_queries > _QUERIES_BEFORE_TUNING
 
     def _tuning_for(self, k: int) -> dict[str, Any]:
         if str(k) not in self.tuning:
