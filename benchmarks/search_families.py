@@ -13,7 +13,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 from datasets import fashion_1m, svm_hyperplanes
-from search_measures import recall_of
+from search_measures import cpu_timed, recall_of
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
@@ -25,12 +25,6 @@ REPORTED = 1000
 ROUNDS = 150
 SAMPLE = "random sample"
 STYLES = {SAMPLE: {"color": "grey", "linestyle": "--"}, "scan": {"color": "black"}}
-
-
-def cpu_time(action, *arguments):
-    began = time.thread_time()
-    result = action(*arguments)
-    return time.thread_time() - began, result
 
 
 def best_of_sample(X, distances, k, random, *query, count, exclude=()):
@@ -55,7 +49,7 @@ def recall_against_time(axes, title, X, distances, k, indexes, queries) -> None:
     def scan(*query):
         return np.argpartition(distances(X, *query), k)[:k]
 
-    seconds, truth = zip(*(cpu_time(scan, *query) for query in queries), strict=True)
+    seconds, truth = zip(*(cpu_timed(scan, *query) for query in queries), strict=True)
     axes.plot(1e3 * np.mean(seconds), 1, "*", label="scan", markersize=10, **STYLES["scan"])
     searches = {name: partial(from_index, index, k) for name, index in indexes.items()}
     searches[SAMPLE] = partial(best_of_sample, X, distances, k, np.random.default_rng(0))
@@ -64,7 +58,7 @@ def recall_against_time(axes, title, X, distances, k, indexes, queries) -> None:
         search(*queries[0], count=COUNTS[0])
         points = {}
         for count in COUNTS:
-            runs = [cpu_time(partial(search, count=count), *query) for query in queries]
+            runs = [cpu_timed(partial(search, count=count), *query) for query in queries]
             seconds, rows = zip(*runs, strict=True)
             points[count] = 1e3 * np.mean(seconds), recall_of(rows, truth)
             if points[count][1] > 0.99 and count >= REPORTED:
@@ -86,7 +80,7 @@ def learn_one_class(X, y, pick, X_test, y_test, seed):
         model = SVC(kernel="linear", C=10).fit(X[labelled], y[labelled])
         w, b = model.coef_[0].astype(np.float32), float(model.intercept_[0])
         right = (X_test @ w + b > 0) == y_test
-        seconds, rows = cpu_time(partial(pick, exclude=labelled), w, b)
+        seconds, rows = cpu_timed(partial(pick, exclude=labelled), w, b)
         spent += seconds
         curve.append((spent, right.mean()))
         labelled.append(rows[0])

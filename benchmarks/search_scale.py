@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from datasets import fashion_1m, svm_hyperplanes
-from search_measures import recall_of
+from search_measures import cpu_timed, recall_of
 
 from farsighted import HyperplaneIndex, SimilarityIndex
 from farsighted.vectors import row_chunks, unit_rows
@@ -44,12 +44,6 @@ def watch_private_memory(gibibytes: list[float]) -> None:
         time.sleep(0.05)
 
 
-def cpu_time(action, *arguments, **settings):
-    began = time.process_time()
-    result = action(*arguments, **settings)
-    return time.process_time() - began, result
-
-
 def main(folder: Path, only: list[str]) -> None:
     data = fashion_1m(folder)
     X = ten_million(folder / "fashion10m.f16", np.asarray(data.X))
@@ -62,10 +56,10 @@ def main(folder: Path, only: list[str]) -> None:
         if only and kind.__name__ not in only:
             continue
         memory.clear()
-        building, index = cpu_time(kind().fit, X)
+        building, index = cpu_timed(kind().fit, X)
         truth = index.search(*queries, recall=1)[1]
         index.search(*queries, recall=recall)
-        searching, (_, rows) = cpu_time(index.search, *queries, recall=recall)
+        searching, (_, rows) = cpu_timed(index.search, *queries, recall=recall)
         print(
             f"{kind.__name__}: built in {building:.0f} s, peak {max(memory):.2f} GiB private; "
             f"recall={recall} gave {recall_of(rows, truth):.3f} in "

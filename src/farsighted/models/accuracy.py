@@ -65,6 +65,8 @@ def draw_audits(
 
     The number is fixed before the rows are drawn, so a dear item is as likely as a cheap one.
     It is rounded at random, so small budgets get their share too. ``rng`` must differ by call.
+    Give the rows to ``select`` as ``exclude``: as ``pending``, the batch would shun their like,
+    and they would be harder to predict than other items.
     """
     candidates = candidates[costs[candidates] <= budget]
     if not candidates.size:

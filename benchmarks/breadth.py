@@ -1,0 +1,250 @@
+"""Time and peak memory of every public call, command and page action, at every scale.
+
+    python benchmarks/breadth.py FOLDER [--items 1000 100000 1000000]
+
+FOLDER takes the pools and projects (about 6 GB) and the result, breadth.csv. The data is
+synthetic, and nothing was tuned on it. Memory is read from /proc, so this needs Linux.
+"""
+
+import argparse
+import compileall
+import csv
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import farsighted
+
+WIDTH, TOPICS, BATCH = 384, 200, 100
+Step = tuple[str, Callable[[], Any]]
+
+
+class Case(NamedTuple):
+    folder: Path
+    items: int
+    classes: int = 0
+    labels: int = 0
+
+    @property
+    def pool(self) -> Path:
+        return self.folder / f"pool-{self.items}.npy"
+
+    @property
+    def base(self) -> Path:
+        """The project with no labels, which each case copies."""
+        return self.folder / f"base-{self.items}"
+
+    def truth(self, rows: Any) -> np.ndarray:
+        return np.asarray(rows, dtype=int) % TOPICS % self.classes
+
+    def sheet(self, ids: Any, name: str) -> Path:
+        lines = (f"{id},c{label},3\n" for id, label in zip(ids, self.truth(ids), strict=True))
+        (self.folder / name).write_text("id,label,seconds\n" + "".join(lines))
+        return self.folder / name
+
+    def copy_of_base(self) -> Path:
+        shutil.rmtree(self.folder / "project", ignore_errors=True)
+        return shutil.copytree(self.base, self.folder / "project")
+
+
+def make_pool(case: Case) -> None:
+    """Overlapping topics, in noise whose spectrum falls off as that of embeddings does."""
+    rng = np.random.default_rng(case.items)
+    scales = (np.arange(1, WIDTH + 1) ** -0.5).astype(np.float32)
+    centres = rng.standard_normal((TOPICS, WIDTH), dtype=np.float32)
+    rotation = np.linalg.qr(rng.standard_normal((WIDTH, WIDTH), dtype=np.float32))[0]
+    X = np.lib.format.open_memmap(case.pool, "w+", np.float32, (case.items, WIDTH))
+    for rows in np.array_split(np.arange(case.items), 1 + case.items // 50_000):
+        noise = rng.standard_normal((len(rows), WIDTH), dtype=np.float32)
+        X[rows] = (centres[rows % TOPICS] + noise) * scales @ rotation
+
+
+def index_steps(case: Case) -> Iterator[Step]:
+    import faiss
+
+    from farsighted import HyperplaneIndex, SimilarityIndex
+
+    X = np.load(case.pool, mmap_mode="r")
+    rng = np.random.default_rng(0)
+    Q = X[:100] + 0.05 * rng.standard_normal((100, WIDTH), dtype=np.float32)
+    W = np.array(X[0] - X[1:21])
+    similar, near = SimilarityIndex(), HyperplaneIndex()
+    yield "SimilarityIndex: fit and first search", lambda: similar.fit(X).search(Q, 10)
+    yield "SimilarityIndex.search, 100 queries", lambda: similar.search(Q, 10)
+    yield "SimilarityIndex.search, 100 queries, recall=1", lambda: similar.search(Q, 10, recall=1)
+    yield "plain: faiss.knn, 100 queries", lambda: faiss.knn(Q, X, 10)
+    yield "SimilarityIndex.save", lambda: similar.save(case.folder / "index", vectors=False)
+    yield "SimilarityIndex.load", lambda: SimilarityIndex.load(case.folder / "index", X)
+    yield "SimilarityIndex.add, 100 rows", lambda: similar.add(Q)
+    yield "HyperplaneIndex: fit and first search", lambda: near.fit(X).search(W[0], 0.0, 100)
+    yield "HyperplaneIndex.search, 20 calls", lambda: [near.search(w, 0.0, 100) for w in W]
+    yield "plain: NumPy scan, 20 calls", lambda: [np.argpartition(abs(X @ w), 100) for w in W]
+
+
+def learner_steps(case: Case) -> Iterator[Step]:
+    from sklearn.linear_model import LogisticRegression
+
+    from farsighted import ActiveLearner
+
+    X, rows = np.load(case.pool, mmap_mode="r"), np.arange(case.labels)
+    cache = case.folder / f"learner-{case.items}"
+    learner, new = ActiveLearner(X, random_state=0, cache=cache), np.array(X[-1000:])
+    learner.select(BATCH)
+
+    def one_round(rows: np.ndarray) -> np.ndarray:
+        return learner.teach(rows, case.truth(rows)).select(BATCH).indices
+
+    def margin_scan() -> np.ndarray:
+        chances = LogisticRegression().fit(X[rows], case.truth(rows)).predict_proba(X)
+        second, first = np.partition(chances, -2, axis=1)[:, -2:].T
+        return np.argpartition(first - second, BATCH)
+
+    batch = one_round(rows)
+    yield "ActiveLearner: teach and select", lambda: one_round(batch)
+    yield "plain: scikit-learn margin scan", margin_scan
+    yield "ActiveLearner.select, find", lambda: learner.select(BATCH, find=0)
+    yield "ActiveLearner.predict, 1,000 rows", lambda: learner.predict(new)
+    yield "ActiveLearner.predict_proba, 1,000 rows", lambda: learner.predict_proba(new)
+    yield "ActiveLearner.predict_rows, all", learner.predict_rows
+    yield "ActiveLearner.held_out_proba", learner.held_out_proba
+    yield "ActiveLearner.estimated_costs", learner.estimated_costs
+    yield "ActiveLearner.forget", lambda: learner.forget(batch)
+
+
+def set_up_steps(case: Case) -> Iterator[Step]:
+    from farsighted import ActiveLearner
+
+    X, cache = np.load(case.pool, mmap_mode="r"), case.folder / f"learner-{case.items}"
+    shutil.rmtree(cache, ignore_errors=True)
+    yield (
+        "ActiveLearner: set-up and first select",
+        lambda: ActiveLearner(X, random_state=0, cache=cache).select(BATCH),
+    )
+
+
+def project_steps(case: Case) -> Iterator[Step]:
+    from farsighted.project import Answer, Project
+
+    project = Project(case.folder / "project")
+    ids = [pick.id for pick in project.select("5min")]
+    answers = [Answer(id, (f"c{case.truth(id)}",), seconds=3) for id in ids]
+    yield "Project.record, one label", lambda: project.record(answers[:1])
+    yield "Project.record, a batch", lambda: project.record(answers[1:])
+    yield "Project.select", lambda: project.select("5min")
+    yield "Project.release", project.release
+    yield "Project.items, a batch", lambda: project.items(ids)
+    yield "Project.predict, a batch", lambda: project.predict(ids=ids)
+    project.similar("1")
+    yield "Project.similar", lambda: project.similar("0")
+    yield "Project.status", project.status
+    yield "Project.labels", project.labels
+    yield "Project.history", lambda: project.history("0")
+    yield "Project.disagreements", project.disagreements
+    yield "Project.rename_class", lambda: project.rename_class("c0", "renamed")
+
+
+def first_commands(case: Case) -> Iterator[tuple[str, list]]:
+    shutil.rmtree(case.base, ignore_errors=True)
+    yield 'python -c "import numpy"', []
+    yield "--help", ["--help"]
+    yield "add", ["add", case.base, case.pool]
+    yield "add, unchanged", ["add", case.base, case.pool]
+    yield "select, the first", ["select", case.base, "--budget", "5min"]
+    yield "release", ["release", case.base]
+    yield "similar --within, the first", ["similar", case.base, "0", "--within", "20ms"]
+
+
+def later_commands(case: Case) -> Iterator[tuple[str, list]]:
+    project = case.copy_of_base()
+    yield "import, all labels", ["import", project, case.sheet(range(case.labels), "all.csv")]
+    yield "select", ["select", project, "--budget", "5min", "-o", case.folder / "batch.csv"]
+    with (case.folder / "batch.csv").open() as file:
+        ids = [row["id"] for row in csv.DictReader(file)]
+    yield "import, a batch", ["import", project, case.sheet(ids, "some.csv")]
+    yield "select --find", ["select", project, "--budget", "5min", "--find", "c0"]
+    yield "select --annotators 3", ["select", project, "--budget", "5min", "--annotators", "3"]
+    yield "status", ["status", project]
+    yield "classes", ["classes", project]
+    yield "export", ["export", project]
+    yield "predict", ["predict", project]
+    yield "similar", ["similar", project, "0"]
+    yield "similar --within", ["similar", project, "0", "--within", "20ms"]
+    yield "similar --learned", ["similar", project, "0", "--learned"]
+    yield "release", ["release", project]
+
+
+def peak_mib(status: str) -> int:
+    return int(status.partition("VmHWM:")[2].split()[0]) // 1024
+
+
+def time_calls(steps: Callable[[Case], Iterator[Step]], case: Case) -> list[tuple]:
+    results = []
+    for name, call in steps(case):
+        Path("/proc/self/clear_refs").write_text("5")
+        began = time.perf_counter()
+        call()
+        seconds = time.perf_counter() - began
+        results.append((name, seconds, peak_mib(Path("/proc/self/status").read_text())))
+    return results
+
+
+def in_new_process(steps: Callable[[Case], Iterator[Step]], case: Case) -> list[tuple]:
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+        return process.submit(time_calls, steps, case).result()
+
+
+def time_commands(commands: Iterator[tuple[str, list]]) -> Iterator[tuple]:
+    report = "import atexit, sys; atexit.register(lambda: sys.stderr.write(open(STATUS).read()))"
+    report = report.replace("STATUS", repr("/proc/self/status"))
+    for name, arguments in commands:
+        code = "from farsighted.cli import main; main()" if arguments else "import numpy"
+        command = [sys.executable, "-c", f"{report}; {code}", *arguments]
+        began = time.perf_counter()
+        done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        seconds = time.perf_counter() - began
+        if done.returncode:
+            sys.exit(f"{name} failed: {done.stderr}")
+        yield f"farsighted {name}" if arguments else name, seconds, peak_mib(done.stderr)
+
+
+def measure(folder: Path, items: int) -> Iterator[tuple[Case, tuple]]:
+    case = Case(folder, items)
+    make_pool(case)
+    yield from ((case, result) for result in time_commands(first_commands(case)))
+    for steps in (index_steps, set_up_steps):
+        yield from ((case, result) for result in in_new_process(steps, case))
+    for classes, labels in product((2, 200), (100, 20_000)):
+        if labels < items:
+            case = Case(folder, items, classes, labels)
+            yield from ((case, result) for result in time_commands(later_commands(case)))
+            for steps in (project_steps, learner_steps):
+                yield from ((case, result) for result in in_new_process(steps, case))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--items", type=int, nargs="+", default=[1_000, 100_000, 1_000_000])
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(Path(farsighted.__file__).parent, quiet=1)  # As pip does on install.
+    with (options.folder / "breadth.csv").open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["items", "classes", "labels", "step", "seconds", "peak_mib"])
+        for items in options.items:
+            for case, (name, seconds, memory) in measure(options.folder, items):
+                table.writerow([*case[1:], name, f"{seconds:.4f}", memory])
+                print(*case[1:], name, f"{seconds:.3f} s", f"{memory} MiB", sep="\t", flush=True)
+
+
+if __name__ == "__main__":
+    main()
