@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from page_client import Client, served
 
 import farsighted
 
@@ -47,7 +48,7 @@ class Case(NamedTuple):
         return np.asarray(rows, dtype=int) % TOPICS % self.classes
 
     def sheet(self, ids: Any, name: str) -> Path:
-        lines = (f"{id},c{label},3\n" for id, label in zip(ids, self.truth(ids), strict=True))
+        lines = (f"{id},class {label},3\n" for id, label in zip(ids, self.truth(ids), strict=True))
         (self.folder / name).write_text("id,label,seconds\n" + "".join(lines))
         return self.folder / name
 
@@ -114,7 +115,7 @@ def learner_steps(case: Case) -> Iterator[Step]:
     yield "ActiveLearner.select, find", lambda: learner.select(BATCH, find=0)
     yield "ActiveLearner.predict, 1,000 rows", lambda: learner.predict(new)
     yield "ActiveLearner.predict_proba, 1,000 rows", lambda: learner.predict_proba(new)
-    yield "ActiveLearner.predict_rows, all", learner.predict_rows
+    yield "ActiveLearner.predict_rows, 1,000 rows", lambda: learner.predict_rows(range(1000))
     yield "ActiveLearner.held_out_proba", learner.held_out_proba
     yield "ActiveLearner.estimated_costs", learner.estimated_costs
     yield "ActiveLearner.forget", lambda: learner.forget(batch)
@@ -136,7 +137,7 @@ def project_steps(case: Case) -> Iterator[Step]:
 
     project = Project(case.folder / "project")
     ids = [pick.id for pick in project.select("5min")]
-    answers = [Answer(id, (f"c{case.truth(id)}",), seconds=3) for id in ids]
+    answers = [Answer(id, (f"class {case.truth(id)}",), seconds=3) for id in ids]
     yield "Project.record, one label", lambda: project.record(answers[:1])
     yield "Project.record, a batch", lambda: project.record(answers[1:])
     yield "Project.select", lambda: project.select("5min")
@@ -149,7 +150,33 @@ def project_steps(case: Case) -> Iterator[Step]:
     yield "Project.labels", project.labels
     yield "Project.history", lambda: project.history("0")
     yield "Project.disagreements", project.disagreements
-    yield "Project.rename_class", lambda: project.rename_class("c0", "renamed")
+    yield "Project.export", project.export
+    yield "Project.labelled_data", project.labelled_data
+    yield "Project.rename_class", lambda: project.rename_class("class 0", "renamed")
+
+
+def page_steps(client: Client) -> Iterator[Step]:
+    def post(path: str, **body: Any) -> Callable:
+        return lambda: client.call(path, body or None)
+
+    ids: list[str] = []
+    yield "open", post("project")
+    yield "first items, from a cold start", lambda: ids.extend(client.cards(16))
+    yield "save one label", lambda: client.label(ids[:1])
+    client.label(ids[1:])
+    yield "retrain and fill a grid", lambda: ids.extend(client.cards(24, 24, 24))
+    yield "save a grid", lambda: client.label(ids[-24:])
+    yield "start a hunt", lambda: client.cards(16, 8, 1, "class 1")
+    person = {"sitting": client.name, "annotator": client.name}
+    yield "more like this, the first", post("similar", id=ids[0], **person)
+    yield "more like this", post("similar", id=ids[1], **person)
+    yield "review mistakes", post("review", listing="doubtful")
+    yield "review by label", post("review", listing="labelled")
+    yield "review by prediction", post("review", listing="predicted", name="class 0")
+    yield "review another class", post("review", listing="predicted", name="class 1")
+    yield "progress", post("progress")
+    yield "download labels", post("download/labels.csv")
+    yield "download predictions", post("download/predictions.csv")
 
 
 def first_commands(case: Case) -> Iterator[tuple[str, list]]:
@@ -158,6 +185,7 @@ def first_commands(case: Case) -> Iterator[tuple[str, list]]:
     yield "--help", ["--help"]
     yield "add", ["add", case.base, case.pool]
     yield "add, unchanged", ["add", case.base, case.pool]
+    yield "relocate", ["relocate", case.base, case.pool]
     yield "select, the first", ["select", case.base, "--budget", "5min"]
     yield "release", ["release", case.base]
     yield "similar --within, the first", ["similar", case.base, "0", "--within", "20ms"]
@@ -170,7 +198,7 @@ def later_commands(case: Case) -> Iterator[tuple[str, list]]:
     with (case.folder / "batch.csv").open() as file:
         ids = [row["id"] for row in csv.DictReader(file)]
     yield "import, a batch", ["import", project, case.sheet(ids, "some.csv")]
-    yield "select --find", ["select", project, "--budget", "5min", "--find", "c0"]
+    yield "select --find", ["select", project, "--budget", "5min", "--find", "class 0"]
     yield "select --annotators 3", ["select", project, "--budget", "5min", "--annotators", "3"]
     yield "status", ["status", project]
     yield "classes", ["classes", project]
@@ -186,15 +214,23 @@ def peak_mib(status: str) -> int:
     return int(status.partition("VmHWM:")[2].split()[0]) // 1024
 
 
-def time_calls(steps: Callable[[Case], Iterator[Step]], case: Case) -> list[tuple]:
-    results = []
-    for name, call in steps(case):
-        Path("/proc/self/clear_refs").write_text("5")
+def time_steps(steps: Iterator[Step], process: int | str = "self") -> Iterator[tuple]:
+    for name, call in steps:
+        Path(f"/proc/{process}/clear_refs").write_text("5")  # Starts the peak afresh.
         began = time.perf_counter()
         call()
         seconds = time.perf_counter() - began
-        results.append((name, seconds, peak_mib(Path("/proc/self/status").read_text())))
-    return results
+        yield name, seconds, peak_mib(Path(f"/proc/{process}/status").read_text())
+
+
+def time_calls(steps: Callable[[Case], Iterator[Step]], case: Case) -> list[tuple]:
+    return list(time_steps(steps(case)))
+
+
+def time_page(case: Case) -> Iterator[tuple]:
+    with served(case.folder) as (server, link, _):
+        for name, *figures in time_steps(page_steps(Client(link, "Ana", case.classes)), server.pid):
+            yield f"page: {name}", *figures
 
 
 def in_new_process(steps: Callable[[Case], Iterator[Step]], case: Case) -> list[tuple]:
@@ -226,6 +262,7 @@ def measure(folder: Path, items: int) -> Iterator[tuple[Case, tuple]]:
         if labels < items:
             case = Case(folder, items, classes, labels)
             yield from ((case, result) for result in time_commands(later_commands(case)))
+            yield from ((case, result) for result in time_page(case))
             for steps in (project_steps, learner_steps):
                 yield from ((case, result) for result in in_new_process(steps, case))
 

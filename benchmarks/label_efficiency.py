@@ -62,7 +62,7 @@ HARD = {
 
 
 class Peer:
-    """One of scikit-activeml's strategies, asked for as many items as the budget buys on average."""
+    """One of scikit-activeml's strategies, asked for as many items as the budget usually buys."""
 
     def __init__(self, name):
         self.name = name
@@ -176,12 +176,16 @@ def plot(all_curves, path):
             colour = f"C{BASELINES.index(title)}" if title in BASELINES else "black"
             width = 1.1 if title in BASELINES else 2.2
             (lines[title],) = axes.plot(curve.spent, curve.scores, color=colour, linewidth=width)
-        axes.set(title=name, xlim=0, ylim=(0.7, max(1.02, curves['farsighted'].scores.max() + 0.01)))
+        axes.set(
+            title=name, xlim=0, ylim=(0.7, max(1.02, curves["farsighted"].scores.max() + 0.01))
+        )
         axes.set_yticks([0.7, 0.8, 0.9, 0.95, 1])
         axes.grid(axis="y", linewidth=0.4)
     figure.supxlabel("Spend, in items of mean cost")
     figure.supylabel("Share of full accuracy")
-    figure.legend(lines.values(), lines, loc="outside upper center", ncols=6, handlelength=1)
+    figure.legend(
+        lines.values(), lines, loc="outside upper center", ncols=6, fontsize="small", handlelength=1
+    )
     figure.savefig(path, dpi=90)
 
 

@@ -1,28 +1,24 @@
-"""Time the labelling page: key presses in Chromium, a team at full speed, and each action.
+"""Time the labelling page: key presses in Chromium, a team at full speed, and pictures.
 
-    python benchmarks/page.py WORK_FOLDER --items 100000 keys team actions
+    python benchmarks/page.py WORK_FOLDER --items 100000 keys team picture
 
 The items are synthetic: overlapping clusters of 384-dimensional vectors, each shown as a
-3-megapixel JPEG. The server is `farsighted label`, in a process of its own. Peak memory is read
-from /proc, so that column needs Linux.
+3-megapixel JPEG. The server is `farsighted label`, in a process of its own.
 """
 
 import argparse
-import http.client
 import json
 import shutil
-import subprocess
-import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from page_client import Client, served
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_sample_images
@@ -73,61 +69,6 @@ def build(folder, items, classes, labels):
         project.release()
 
 
-@contextmanager
-def served(folder):
-    """A server on a fresh copy of the project."""
-    copy = folder / "copy"
-    shutil.rmtree(copy, ignore_errors=True)
-    shutil.copytree(folder / "project", copy)
-    line = [sys.executable, "-m", "farsighted", "label", copy, "--no-browser", "--port", "0"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            yield server, server.stdout.readline().decode().strip(), copy
-        finally:
-            server.kill()
-
-
-class Client:
-    """Makes the requests that the page makes."""
-
-    def __init__(self, link, name, classes):
-        self.connection = http.client.HTTPConnection(urlsplit(link).netloc)
-        self.name, self.classes = name, classes
-
-    def call(self, path, body=None):
-        method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
-        headers = {"Content-Type": "application/json"}
-        self.connection.request(method, f"/api/{path}", content, headers)
-        reply = self.connection.getresponse()
-        content = reply.read()
-        if reply.status != 200:
-            raise RuntimeError(f"{path}: {content}")
-        return json.loads(content) if "json" in reply.headers["Content-Type"] else content
-
-    def cards(self, left, want=8, at_least=1, find=None):
-        wish = {"sitting": self.name, "annotator": self.name, "left": left, "unit": "items"}
-        while True:
-            queue = self.call("queue", wish | {"want": want, "find": find})
-            if len(queue["cards"]) >= at_least:
-                return [card["id"] for card in queue["cards"]]
-            if queue["state"] != "choosing":
-                raise RuntimeError(f"the queue ran dry: {queue}")
-            time.sleep(0.05)
-
-    def label(self, ids):
-        answers = [
-            {
-                "id": id,
-                "labels": [f"class {int(id) % self.classes}"],
-                "annotator": self.name,
-                "seconds": 2,
-                "token": f"{self.name} {id}",
-            }
-            for id in ids
-        ]
-        assert self.call("answers", {"answers": answers}) == {"refused": {}}
-
-
 def spread(milliseconds):
     median, high, most = np.percentile(milliseconds, [50, 95, 100])
     return f"median {median:.0f} ms, 95th percentile {high:.0f} ms, longest {most:.0f} ms"
@@ -174,45 +115,19 @@ def team(folder, options):
     print(f"{lost} lost, {shared} shared; saving one: {spread(np.concatenate(waits))}")
 
 
-def actions(folder, options):
-    with served(folder) as (server, link, _):
-        client, process = Client(link, "Ana", options.classes), Path(f"/proc/{server.pid}")
-        print("| Action | ms | Server's peak MiB |\n|---|--:|--:|")
-
-        def measure(name, action, *arguments):
-            (process / "clear_refs").write_text("5")  # Starts the peak afresh.
+def picture(folder, options):
+    with served(folder) as (_, link, _):
+        client, waits = Client(link, "Ana", options.classes), []
+        client.cards(16)
+        for number in range(PHOTOS):
             began = time.perf_counter()
-            result = action(*arguments)
-            milliseconds = 1000 * (time.perf_counter() - began)
-            peak = int((process / "status").read_text().split("VmHWM:")[1].split()[0])
-            print(f"| {name} | {milliseconds:,.0f} | {peak / 1024:,.0f} |", flush=True)
-            return result
-
-        measure("Open the page", client.call, "project")
-        ids = measure("First items, from a cold start", client.cards, 16)
-        item = urlencode({"id": json.dumps(ids[0])})
-        measure("One large picture", client.call, f"item/picture?{item}")
-        measure("Save one label", client.label, ids[:1])
-        client.label(ids[1:])
-        ids = measure("Retrain and fill a grid (background)", client.cards, 24, 24, 24)
-        measure("Save a grid of 24", client.label, ids)
-        measure("Start a hunt", client.cards, 16, 8, 1, "class 1")
-        wish = {"id": ids[0], "sitting": "Ana", "annotator": "Ana"}
-        measure("More like this, first time", client.call, "similar", wish)
-        measure("More like this", client.call, "similar", wish | {"id": ids[1]})
-        for name, listing in [("check first", "doubtful"), ("by label", "labelled")]:
-            measure(f"Review: {name}", client.call, "review", {"listing": listing})
-        wish = {"listing": "predicted", "name": "class 0"}
-        measure("Review: by prediction", client.call, "review", wish)
-        measure("Review: another class", client.call, "review", wish | {"name": "class 1"})
-        measure("Review: next page", client.call, "review", wish | {"offset": 60})
-        measure("Progress", client.call, "progress")
-        measure("Download labels", client.call, "download/labels.csv")
-        measure("Download predictions", client.call, "download/predictions.csv")
+            client.call(f"item/picture?{urlencode({'id': json.dumps(str(number))})}")
+            waits.append(1000 * (time.perf_counter() - began))
+        print(f"One picture that was not preloaded: {spread(waits)}")
 
 
 def main():
-    parts = {"keys": keys, "team": team, "actions": actions}
+    parts = {"keys": keys, "team": team, "picture": picture}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", type=Path, help="where projects are built, and kept for next time")
     parser.add_argument("parts", nargs="+", choices=parts)

@@ -2,18 +2,17 @@
 
     python benchmarks/search_families.py FOLDER docs/images
 
-Both use the first 100,000 rows of Fashion-1M and one thread. Times are CPU seconds.
+Both use the first 100,000 rows of Fashion-1M and one thread.
 """
 
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 from datasets import fashion_1m, svm_hyperplanes
-from search_measures import cpu_timed, recall_of
+from search_measures import recall_of, timed
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
@@ -49,7 +48,7 @@ def recall_against_time(axes, title, X, distances, k, indexes, queries) -> None:
     def scan(*query):
         return np.argpartition(distances(X, *query), k)[:k]
 
-    seconds, truth = zip(*(cpu_timed(scan, *query) for query in queries), strict=True)
+    seconds, truth = zip(*(timed(scan, *query) for query in queries), strict=True)
     axes.plot(1e3 * np.mean(seconds), 1, "*", label="scan", markersize=10, **STYLES["scan"])
     searches = {name: partial(from_index, index, k) for name, index in indexes.items()}
     searches[SAMPLE] = partial(best_of_sample, X, distances, k, np.random.default_rng(0))
@@ -58,7 +57,7 @@ def recall_against_time(axes, title, X, distances, k, indexes, queries) -> None:
         search(*queries[0], count=COUNTS[0])
         points = {}
         for count in COUNTS:
-            runs = [cpu_timed(partial(search, count=count), *query) for query in queries]
+            runs = [timed(partial(search, count=count), *query) for query in queries]
             seconds, rows = zip(*runs, strict=True)
             points[count] = 1e3 * np.mean(seconds), recall_of(rows, truth)
             if points[count][1] > 0.99 and count >= REPORTED:
@@ -80,7 +79,7 @@ def learn_one_class(X, y, pick, X_test, y_test, seed):
         model = SVC(kernel="linear", C=10).fit(X[labelled], y[labelled])
         w, b = model.coef_[0].astype(np.float32), float(model.intercept_[0])
         right = (X_test @ w + b > 0) == y_test
-        seconds, rows = cpu_timed(partial(pick, exclude=labelled), w, b)
+        seconds, rows = timed(partial(pick, exclude=labelled), w, b)
         spent += seconds
         curve.append((spent, right.mean()))
         labelled.append(rows[0])

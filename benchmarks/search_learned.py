@@ -33,9 +33,9 @@ def report(name: str, X: np.ndarray, y: np.ndarray, label_counts: tuple[int, ...
     for count in label_counts:
         labelled = X[QUERIES : QUERIES + count], y[QUERIES : QUERIES + count]
         published = precision(ITML(neighbours=False).fit(*labelled), "scan")
-        began = time.process_time()
+        began = time.perf_counter()
         metric = ITML().fit(*labelled)
-        seconds, learned = time.process_time() - began, precision(metric, "scan")
+        seconds, learned = time.perf_counter() - began, precision(metric, "scan")
         print(f"  {count} labels, {seconds:.1f} s: {learned:.3f} (random pairs {published:.3f})")
     for method in ("lsh", "partitions"):
         kept = (precision(metric, method, recall=0.95) - plain) / (learned - plain)

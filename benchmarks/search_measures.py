@@ -20,13 +20,6 @@ def timed(action: Callable, *arguments, **settings):
     return time.perf_counter() - began, result
 
 
-def cpu_timed(action: Callable, *arguments, **settings):
-    """The same in CPU seconds, which for one thread leaves out the machine's other work."""
-    began = time.process_time()
-    result = action(*arguments, **settings)
-    return time.process_time() - began, result
-
-
 def time_each(action: Callable, queries: Iterable) -> tuple[np.ndarray, list]:
     """The seconds and result of ``action`` on each query, after one call to warm up."""
     queries = list(queries)

@@ -2,8 +2,7 @@
 
     python benchmarks/search_scale.py FOLDER [HyperplaneIndex | SimilarityIndex]
 
-The rows, 7.7 GB of half floats, are Fashion-1M's, each blended with ten others in turn. Times are
-the process's own CPU seconds.
+The rows, 7.7 GB of half floats, are Fashion-1M's, each blended with ten others in turn.
 """
 
 import re
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from datasets import fashion_1m, svm_hyperplanes
-from search_measures import cpu_timed, recall_of
+from search_measures import recall_of, timed
 
 from farsighted import HyperplaneIndex, SimilarityIndex
 from farsighted.vectors import row_chunks, unit_rows
@@ -56,10 +55,10 @@ def main(folder: Path, only: list[str]) -> None:
         if only and kind.__name__ not in only:
             continue
         memory.clear()
-        building, index = cpu_timed(kind().fit, X)
+        building, index = timed(kind().fit, X)
         truth = index.search(*queries, recall=1)[1]
         index.search(*queries, recall=recall)
-        searching, (_, rows) = cpu_timed(index.search, *queries, recall=recall)
+        searching, (_, rows) = timed(index.search, *queries, recall=recall)
         print(
             f"{kind.__name__}: built in {building:.0f} s, peak {max(memory):.2f} GiB private; "
             f"recall={recall} gave {recall_of(rows, truth):.3f} in "

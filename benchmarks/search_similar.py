@@ -12,7 +12,7 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-from search_measures import SETS, cpu_timed, recall_of, remembered, time_each, timed
+from search_measures import SETS, recall_of, remembered, time_each, timed
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from farsighted import SimilarityIndex
@@ -24,8 +24,6 @@ RECALL = 0.95
 QUERIES = 2000
 PROBES = (4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32)
 FACTORS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64, 80, 100, 128, 160, 200, 400)
-
-clocked = cpu_timed if faiss.omp_get_max_threads() == 1 else timed
 
 
 def our_index(folder: Path, X: np.ndarray, metric: str) -> SimilarityIndex:
@@ -63,13 +61,13 @@ def quickest_settings(index: faiss.IndexRefine, Q: np.ndarray, truth: np.ndarray
         if enough := list(itertools.takewhile(reaches, reversed(factors))):
             factors = factors[: factors.index(enough[-1]) + 1]
             reaching.append((probes, enough[-1]))
-    rounds = [[clocked(peer_search, index, Q, *pair)[0] for pair in reaching] for _ in range(3)]
+    rounds = [[timed(peer_search, index, Q, *pair)[0] for pair in reaching] for _ in range(3)]
     return np.array(reaching[np.min(rounds, axis=0).argmin()])
 
 
 def race(searches: dict, truth: np.ndarray) -> None:
     """Each search is timed three times, in turn, so that all meet the same machine."""
-    rounds = [[clocked(search) for search in searches.values()] for _ in range(3)]
+    rounds = [[timed(search) for search in searches.values()] for _ in range(3)]
     for name, runs in zip(searches, zip(*rounds, strict=True), strict=True):
         seconds, rows = min(seconds for seconds, _ in runs), runs[0][1]
         recall = recall_of(rows, truth[: len(rows)])

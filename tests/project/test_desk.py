@@ -9,9 +9,7 @@ import pytest
 
 from farsighted.errors import BudgetError, InputError, ProjectError
 from farsighted.project import Answer
-from farsighted.project.desk import Desk
-from farsighted.project.desk_dealer import Terms
-from farsighted.project.desk_sitting import Wish
+from farsighted.project.desk import Desk, Terms, Wish
 
 
 @pytest.fixture

@@ -131,3 +131,19 @@ def test_new_vectors_are_labelled_without_being_added(project, vectors, truth, t
     np.save(tmp_path / "new.npy", np.load(vectors)[30:60] + 0.1)
     assert project.predict(tmp_path / "new.npy")["label"] == [truth(row) for row in range(30)]
     assert project.status()["items"] == 300
+
+
+def test_a_long_prediction_holds_up_no_selection(project, truth, monkeypatch):
+    from farsighted.project import predicting
+
+    project.record(Answer(str(n), (truth(n),)) for n in range(30))
+    before, predict_items, picks = project.predict(), predicting.predict_items, []
+
+    def with_work_meanwhile(*arguments):
+        project.record(Answer(str(n), ("newcomer",)) for n in range(30, 90))
+        picks.extend(project.select("5items"))
+        return predict_items(*arguments)
+
+    monkeypatch.setattr(predicting, "predict_items", with_work_meanwhile)
+    assert project.predict() == before
+    assert len(picks) == 5

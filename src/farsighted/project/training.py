@@ -1,7 +1,8 @@
 """Keeping an `ActiveLearner` in step with the label log."""
 
 from collections.abc import Mapping
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -53,6 +54,14 @@ class Trainer:
         self.last_answer = last
         if not self.method:
             summarise_audits(self._store, last)
+
+    def frozen(self) -> Self:
+        """A copy that predicts as this one does now, so that a long pass holds up no teaching."""
+        if self.has_learned:
+            self.learner.predict_rows([])  # Trains the model, which the copy then shares.
+        twin = copy(self)
+        twin.learner, twin.verdicts = copy(self.learner), dict(self.verdicts)
+        return twin
 
     def predict(self, rows: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
         labels, confidence = self.learner.predict_rows(rows)

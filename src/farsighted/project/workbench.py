@@ -56,10 +56,10 @@ class Workbench:
         from farsighted.project.predicting import predict_items, predict_source
 
         with self._learning:
-            if source is None:
-                return predict_items(self._store, self._trainer({}), ids)
-            trainer = self._trainer({})
-            return predict_source(self._store, trainer, source, self._progress, self._cluster)
+            trainer = self._trainer({}).frozen()
+        if source is None:
+            return predict_items(self._store, trainer, ids)
+        return predict_source(self._store, trainer, source, self._progress, self._cluster)
 
     def held_out(self) -> tuple[list[str], list[str], np.ndarray]:
         with self._learning:

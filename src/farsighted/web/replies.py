@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.responses import JSONResponse
 
-from farsighted.project.desk_cards import Card
+from farsighted.project.desk import Card
 
 
 class Json(JSONResponse):

@@ -7,9 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body, Response
 
 from farsighted.project import Answer
-from farsighted.project.desk import Desk
-from farsighted.project.desk_sitting import Wish
-from farsighted.project.review import Listing, Review
+from farsighted.project.desk import Desk, Listing, Review, Wish
 from farsighted.web.replies import Json, cards_json
 
 Text = Annotated[str, Body(embed=True)]

@@ -13,8 +13,7 @@ import uvicorn
 
 from farsighted.errors import InputError
 from farsighted.project import Project
-from farsighted.project.desk import Desk
-from farsighted.project.desk_dealer import Terms
+from farsighted.project.desk import Desk, Terms
 from farsighted.web.access import Access
 from farsighted.web.app import make_app
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from farsighted.errors import BudgetError, FarsightedError, InputError
-from farsighted.project.desk_cards import Card, with_suggestions
-from farsighted.project.desk_sitting import Sitting
+from farsighted.project.desk.cards import Card, with_suggestions
+from farsighted.project.desk.sitting import Sitting
 from farsighted.project.project import Project
 from farsighted.project.records import Item
 

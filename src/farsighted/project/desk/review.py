@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from farsighted.project.desk_cards import Card, as_labels, with_suggestions
+from farsighted.project.desk.cards import Card, as_labels, with_suggestions
 from farsighted.project.project import Project
 from farsighted.project.records import Item, Labels
 from farsighted.project.votes import standing

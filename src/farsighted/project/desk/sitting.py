@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from farsighted.errors import InputError
-from farsighted.project.desk_cards import Card
+from farsighted.project.desk.cards import Card
 
 State = Literal["ready", "choosing", "spent", "exhausted", "failed"]
 

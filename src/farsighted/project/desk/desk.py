@@ -15,10 +15,10 @@ from farsighted.media import Media
 from farsighted.media.files import S3_PREFIX
 from farsighted.media.playback import Playback
 from farsighted.project.classes import canonical
-from farsighted.project.desk_cards import Card, with_suggestions
-from farsighted.project.desk_dealer import Dealer, Terms
-from farsighted.project.desk_scribe import Refusals, Scribe
-from farsighted.project.desk_sitting import Sitting, State, Wish
+from farsighted.project.desk.cards import Card, with_suggestions
+from farsighted.project.desk.dealer import Dealer, Terms
+from farsighted.project.desk.scribe import Refusals, Scribe
+from farsighted.project.desk.sitting import Sitting, State, Wish
 from farsighted.project.project import Project
 from farsighted.project.records import Answer, Labels
 
