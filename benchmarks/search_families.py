@@ -21,8 +21,8 @@ from farsighted import HyperplaneIndex, SimilarityIndex
 ROWS = 100_000
 COUNTS = (100, 300, 1000, 3000, 10_000, 30_000)
 REPORTED = 1000
-ROUNDS = 150
-SAMPLE = "random sample"
+ROUNDS, RUNS = 150, 30
+SAMPLE, DEFAULT = "random sample", "partitions, recall=0.9"
 STYLES = {SAMPLE: {"color": "grey", "linestyle": "--"}, "scan": {"color": "black"}}
 
 
@@ -67,7 +67,7 @@ def recall_against_time(axes, title, X, distances, k, indexes, queries) -> None:
             *zip(*points.values(), strict=True), marker=".", label=name, **STYLES.get(name, {})
         )
     axes.set(title=title, xscale="log", xlabel="ms a query", ylabel=f"recall@{k}")
-    axes.legend(fontsize="small")
+    axes.legend(fontsize="small", loc="center left")
 
 
 def learn_one_class(X, y, pick, X_test, y_test, seed):
@@ -96,11 +96,14 @@ def the_talks_experiment(data, X, indexes, path) -> None:
     picks = {name: partial(from_index, index, 1, count=REPORTED) for name, index in indexes.items()}
     picks[SAMPLE] = partial(best_of_sample, X, to_plane, 1, random, count=REPORTED)
     picks["scan"] = exhaustive
+    picks[DEFAULT] = lambda w, b, exclude: indexes["partitions"].search(w, b, 1, exclude=exclude)[1]
     picks["random row"] = lambda w, b, exclude: [random.integers(len(X))]
     figure, (by_labels, by_time) = plt.subplots(1, 2, figsize=(9, 3.6), layout="tight", sharey=True)
     y, X_test, y_test = np.array(data.y[:ROWS]), np.array(data.queries), np.array(data.query_labels)
     for name, pick in picks.items():
-        curves = [learn_one_class(X, y == c, pick, X_test, y_test == c, c) for c in range(10)]
+        curves = [
+            learn_one_class(X, y == n % 10, pick, X_test, y_test == n % 10, n) for n in range(RUNS)
+        ]
         seconds, accuracy = np.mean(curves, axis=0).T
         print(f"{name}: accuracy {accuracy[-10:].mean():.4f} after {seconds[-1]:.4f} s selecting")
         by_labels.plot(np.arange(ROUNDS), accuracy, label=name, **STYLES.get(name, {}))

@@ -263,11 +263,12 @@ class _Knowledge:
 
     @cached_property
     def held_out(self) -> np.ndarray:
-        return self.classifier.held_out_scores()
+        return self.classifier.held_out_scores(np.arange(len(self.labels.rows)))
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.classifier.scores, Calibration.fit(self.held_out, self.labels))
+        calibration = Calibration.fit(self.classifier.held_out_scores, self.labels)
+        return Predictor(self.classifier.scores, calibration)
 
 
 def _batch(

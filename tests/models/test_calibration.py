@@ -17,14 +17,16 @@ def labels_of(members, multilabel):
 def test_a_known_softmax_is_recovered(sharpness):
     scores = rng.uniform(-1, 1, (4000, 4))
     chances = softmax(sharpness * scores, axis=1)
-    fitted = Calibration.fit(scores, labels_of(rng.multinomial(1, chances) > 0, False))
+    fitted = Calibration.fit(scores.__getitem__, labels_of(rng.multinomial(1, chances) > 0, False))
     np.testing.assert_allclose(fitted(scores), chances, atol=0.04)
 
 
 def test_each_class_gets_its_own_logistic_curve():
     scores = rng.normal(size=(8000, 2))
     chances = expit(scores * [1, 4] + [-2, 1])
-    fitted = Calibration.fit(scores, labels_of(rng.random(chances.shape) < chances, True))
+    fitted = Calibration.fit(
+        scores.__getitem__, labels_of(rng.random(chances.shape) < chances, True)
+    )
     np.testing.assert_allclose(fitted(scores), chances, atol=0.04)
 
 

@@ -31,7 +31,7 @@ def test_held_out_scores_equal_refitting_without_the_row(centres, monkeypatch):
     def kernel(A, B):
         return likeness(A, B, 1)
 
-    held_out = ridge.Ridge(kernel, items, ridges).fit(targets)[1]()
+    held_out = ridge.Ridge(kernel, items, ridges).fit(targets)[1](np.arange(40))
     for row in [0, 17, 39]:
         ignoring = ridge.Ridge(kernel, items, np.where(np.arange(40) == row, 1e9, ridges))
         expected = kernel(items[[row]], ignoring.centres) @ ignoring.fit(targets)[0]

@@ -45,3 +45,15 @@ def test_the_interval_covers_the_accuracy_on_unlabelled_items(blank, tmp_path):
     accuracy = blank.status()["accuracy"]
     assert accuracy["low"] < np.mean(right) < accuracy["high"] < accuracy["low"] + 0.3
     assert [point["spent"] for point in accuracy["curve"]] == [600, 1200, 1800]
+
+
+def test_a_small_batch_among_many_labels_is_scored_untaught_too(project, truth):
+    project.record(Answer(str(row), (truth(row),)) for row in range(250))
+    audits = []
+    while not audits:
+        picks = project.select("5items")
+        audits = [pick for pick in picks if pick.audit]
+        project.record(Answer(p.id, ("unseen" if p.audit else truth(p.id),)) for p in picks)
+    project.score_audits()
+    assert project.status()["accuracy"]["value"] == 0
+    assert project.held_out()[1][-1] == "unseen"

@@ -1,5 +1,6 @@
 """Turning scores into probabilities that mean what they say."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from farsighted.models.labels import Labels
 
-_MOST_SCORES = 200_000
+_MOST_ROWS = 1500
 # Priors, as the spread of the log of a softmax's sharpness, and of a logistic curve's terms.
 _SHARPNESS_SPREAD = 0.2
 _SLOPE, _SLOPE_SPREAD, _SHIFT_SPREAD = 3.0, 1.0, 1.0
@@ -21,12 +22,13 @@ class Calibration:
     shift: np.ndarray | None
 
     @classmethod
-    def fit(cls, held_out: np.ndarray, labels: Labels) -> Self:
-        """Fit to the labelled rows' held-out scores."""
+    def fit(cls, held_out: Callable[[np.ndarray], np.ndarray], labels: Labels) -> Self:
+        """Fit to ``held_out(places)``. A softmax has one parameter, so a sample of rows will do."""
+        places = np.arange(len(labels.rows))
         if labels.multilabel:
-            return cls(*_fit_logistic(held_out.astype(float), labels.members))
-        step = max(1, held_out.size // _MOST_SCORES)
-        return cls(_fit_softmax(held_out[::step], labels.members[::step]), None)
+            return cls(*_fit_logistic(held_out(places).astype(float), labels.members))
+        places = np.random.default_rng(0).permutation(places)[:_MOST_ROWS]
+        return cls(_fit_softmax(held_out(places), labels.members[places]), None)
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         sharpened = self.sharpness * scores.astype(float)

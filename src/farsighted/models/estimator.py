@@ -50,12 +50,12 @@ class EstimatorClassifier:
             scores[:, self.varied] = decisions
         return scores
 
-    def held_out_scores(self) -> np.ndarray:
+    def held_out_scores(self, places: np.ndarray) -> np.ndarray:
         def score(train: np.ndarray, test: np.ndarray) -> np.ndarray:
             seen = take(self.items, train), self.members[train]
             return _fit(self.template, *seen, self.multilabel).scores(take(self.items, test))
 
-        return cross_validated_scores(self.members, score)
+        return cross_validated_scores(self.members, score, places)
 
 
 def _fit(template: Any, items: Any, members: np.ndarray, multilabel: bool) -> EstimatorClassifier:

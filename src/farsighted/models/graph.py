@@ -53,7 +53,7 @@ class GraphClassifier:
     """It keeps the labelled points and the anchors' scores, which selection needs too."""
 
     scores: GraphScores
-    held_out_scores: Callable[[], np.ndarray]
+    held_out_scores: Callable[[np.ndarray], np.ndarray]
     points: np.ndarray
     anchor_scores: np.ndarray
 
@@ -97,14 +97,14 @@ def _fit(atlas: Atlas, anchors: np.ndarray, points: np.ndarray, labels: Labels) 
     at_anchors = reach @ weights + anchors @ slopes
 
     if labels.multilabel:
-        scale, shift = _between_sides(held_out_rest(), labels.members)
+        scale, shift = _between_sides(held_out_rest(np.arange(count)), labels.members)
     else:
         counts = targets.sum(axis=0).clip(1)
         scale = 2 * _evening(at_anchors) * (counts / counts.mean()) ** -_EVEN_LABELS
         shift = np.full_like(scale, -1)
     return GraphClassifier(
         GraphScores(atlas, kernel, ridge.centres, weights * scale, slopes * scale, shift),
-        lambda: (held_out_rest() + labelled @ slopes) * scale + shift,
+        lambda places: (held_out_rest(places) + labelled[places] @ slopes) * scale + shift,
         points,
         at_anchors * scale + shift,
     )

@@ -14,8 +14,8 @@ class Classifier(Protocol):
     def scores(self, items: Any) -> np.ndarray:
         """One-against-the-rest values of shape (items, classes); above zero means a member."""
 
-    def held_out_scores(self) -> np.ndarray:
-        """`scores` for each labelled row, from a model that did not see its label."""
+    def held_out_scores(self, places: np.ndarray) -> np.ndarray:
+        """`scores` for some of the labelled rows, each by a model that did not see its label."""
 
 
 class Model(Protocol):

@@ -104,7 +104,7 @@ def _feature_effects(pool: Pool, rows: np.ndarray, surprises: np.ndarray) -> np.
     atlas = pool.keep(build_atlas)
     kernel, points = graph_kernel(atlas, len(rows)), atlas.place_rows(pool, rows)
     weights, held_out = Ridge(kernel, points, np.full(len(rows), _RIDGE)).fit(surprises[:, None])
-    foretold = held_out()[:, 0]
+    foretold = held_out(np.arange(len(rows)))[:, 0]
     agreement = foretold @ surprises
     if agreement <= 2 * np.linalg.norm(foretold) * surprises.std():  # Two standard errors.
         return None

@@ -42,8 +42,8 @@ class Unanimous:
     def scores(self, items: Any) -> np.ndarray:
         return np.ones((len(items), self.members.shape[1]))
 
-    def held_out_scores(self) -> np.ndarray:
-        return self.scores(self.members)
+    def held_out_scores(self, places: np.ndarray) -> np.ndarray:
+        return self.scores(self.members[places])
 
 
 def name_choices(choices: np.ndarray, classes: np.ndarray) -> np.ndarray:

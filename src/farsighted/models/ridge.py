@@ -31,7 +31,7 @@ class KernelRidge:
 @dataclass(frozen=True)
 class RidgeClassifier:
     scores: Callable[[Any], np.ndarray]
-    held_out_scores: Callable[[], np.ndarray]
+    held_out_scores: Callable[[np.ndarray], np.ndarray]
 
 
 class Ridge:
@@ -53,32 +53,33 @@ class Ridge:
         """Turns targets at the centres into weights, as if there were no other labels."""
         return np.linalg.inv(self._gram + np.diag(self._ridges[self.places])).astype(np.float32)
 
-    def fit(self, targets: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
-        """Weights on the centres, and a function that gives leave-one-out predictions."""
+    def fit(self, targets: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        """Weights on the centres, and a function from places to leave-one-out predictions."""
         if len(self.places) == len(targets):
             weights = self.inverse @ targets.astype(np.float32)
             misses = weights / self.inverse.diagonal()[:, None]
-            return weights, partial(np.subtract, targets, misses)
+            return weights, (targets - misses).__getitem__
         normal = self._gram + 1e-3 * self._gram.diagonal().mean() * np.eye(len(self._gram))
         pulls = np.zeros((len(normal), targets.shape[1]))
         for run in chunks(len(targets)):
-            block, trust = self._block(run)
+            block, trust = self._block(self._items[run], self._ridges[run])
             normal += block.T @ block
             pulls += block.T @ (targets[run] * trust)
         inverse = np.linalg.inv(normal)
         weights = inverse @ pulls
         return weights.astype(np.float32), partial(self._held_out, targets, inverse, weights)
 
-    def _block(self, run: slice) -> tuple[np.ndarray, np.ndarray]:
-        trust = self._ridges[run, None] ** -0.5
-        return self._kernel(self._items[run], self.centres) * trust, trust
+    def _block(self, items: Any, ridges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        trust = ridges[:, None] ** -0.5
+        return self._kernel(items, self.centres) * trust, trust
 
     def _held_out(
-        self, targets: np.ndarray, inverse: np.ndarray, weights: np.ndarray
+        self, targets: np.ndarray, inverse: np.ndarray, weights: np.ndarray, places: np.ndarray
     ) -> np.ndarray:
+        items, ridges, targets = take(self._items, places), self._ridges[places], targets[places]
         held_out = np.empty(targets.shape)
         for run in chunks(len(targets)):
-            block, trust = self._block(run)
+            block, trust = self._block(items[run], ridges[run])
             leverage = np.einsum("ij,ij->i", block @ inverse, block)[:, None]
             held_out[run] = targets[run] - (targets[run] - block @ weights / trust) / (1 - leverage)
         return held_out

@@ -118,13 +118,13 @@ class SVMClassifier:
     def scores(self, items: Any) -> np.ndarray:
         return self._by_class(self.machines(items))
 
-    def held_out_scores(self) -> np.ndarray:
+    def held_out_scores(self, places: np.ndarray) -> np.ndarray:
         def score(train: np.ndarray, test: np.ndarray) -> np.ndarray:
             seen = take(self.items, train), sides(self.labels)[train], self.penalties[train]
             machines = train_machines(self.machines.kernel, *seen)
             return self._by_class(machines(take(self.items, test)))
 
-        return cross_validated_scores(self.labels.members, score)
+        return cross_validated_scores(self.labels.members, score, places)
 
     def _by_class(self, values: np.ndarray) -> np.ndarray:
         mirrored = values.shape[1] < len(self.labels.classes)

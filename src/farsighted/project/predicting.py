@@ -24,7 +24,9 @@ from farsighted.project.votes import ClassKeys
 _log = logging.getLogger(__name__)
 
 
-def predict_items(store: Store, trainer: Trainer, ids: Iterable[str] | None) -> Table:
+def predict_items(
+    store: Store, trainer: Trainer, ids: Iterable[str] | None, progress: Progress
+) -> Table:
     """A labelled item keeps its label, with a confidence of 1."""
     _require_labels(trainer)
     if ids is None:
@@ -36,7 +38,14 @@ def predict_items(store: Store, trainer: Trainer, ids: Iterable[str] | None) -> 
     rows = trainer.snapshot.rows_of(key for key, _ in pairs)
     if (rows < 0).any():
         pairs, rows = [pairs[i] for i in np.flatnonzero(rows >= 0)], rows[rows >= 0]
-    classes, confidence = trainer.predict(rows)
+    classes: list[ClassKeys] = []
+    confidence = np.empty(len(rows))
+    for start in range(0, len(rows), ENTRIES_AT_ONCE):
+        run = slice(start, start + ENTRIES_AT_ONCE)
+        some, confidence[run] = trainer.predict(rows[run])
+        classes += some
+        if len(rows) > ENTRIES_AT_ONCE:
+            progress("Predicting", len(classes), len(rows))
     for place, (key, _) in enumerate(pairs):
         if (verdict := trainer.verdicts.get(key)) and verdict.classes is not None:
             classes[place], confidence[place] = verdict.classes, 1.0

@@ -13,6 +13,8 @@ from farsighted.project.snapshot import Snapshot
 from farsighted.project.store import Store
 from farsighted.project.votes import ClassKeys, Verdict
 
+_SLIGHT_CHANGE = 0.03
+
 
 class Trainer:
     """One learner over one snapshot. Its classes are the store's class keys."""
@@ -46,10 +48,12 @@ class Trainer:
             last, changes = answers.last_key(), answers.verdicts(self.last_answer)
             audits = sorted(answers.unscored_audits())
         self.verdicts |= changes
-        waiting = {key: changes.pop(key) for key in audits if key in changes}
+        # Where all the changes together would hardly move the model, one training is enough.
+        held_back = changes if len(changes) < _SLIGHT_CHANGE * len(self.verdicts) else audits
+        waiting = {key: changes.pop(key) for key in list(held_back) if key in changes}
         self._teach(changes)
         if audits and not self.method:  # Accuracy is that of the model that predicts.
-            self._score(audits)
+            self._score(audits, untaught=len(waiting))
         self._teach(waiting)
         self.last_answer = last
         if not self.method:
@@ -95,11 +99,12 @@ class Trainer:
         if rows:
             self.learner.teach(rows, labels, seconds=seconds, annotator=annotators)
 
-    def _score(self, audits: list[int]) -> None:
+    def _score(self, audits: list[int], untaught: int) -> None:
         predictions: dict[int, ClassKeys | None] = dict.fromkeys(audits)
         if self.has_learned:
             rows = self.snapshot.rows_among(audits)
             keys = self.snapshot.keys[rows].tolist()
-            predictions.update(zip(keys, self.predict(rows)[0], strict=True))
+            labels = self.learner.predict(self.snapshot.X[rows])
+            predictions.update(zip(keys, self._as_keys(labels), strict=True))
         labelled = sum(verdict.classes is not None for verdict in self.verdicts.values())
-        self._store.answers.score_audits(predictions, max(0, labelled - len(audits)))
+        self._store.answers.score_audits(predictions, max(0, labelled - untaught))

@@ -58,7 +58,7 @@ class Workbench:
         with self._learning:
             trainer = self._trainer({}).frozen()
         if source is None:
-            return predict_items(self._store, trainer, ids)
+            return predict_items(self._store, trainer, ids, self._progress)
         return predict_source(self._store, trainer, source, self._progress, self._cluster)
 
     def held_out(self) -> tuple[list[str], list[str], np.ndarray]:
