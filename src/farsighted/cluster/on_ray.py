@@ -1,15 +1,17 @@
 """Shards as Ray actors, one for each machine, and jobs as Ray tasks."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from itertools import cycle, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from threadpoolctl import threadpool_limits
 
@@ -19,6 +21,7 @@ from farsighted.cluster.parcels import Packer, Parcel
 from farsighted.errors import FarsightedError
 
 _RETRIES = 3
+_WAITS_FOR_A_SHARD = 120
 _JOBS_A_CORE = 4
 
 
@@ -105,7 +108,9 @@ class RayShards:
 
     def call(self, function: Callable[..., Result], *args: Any) -> list[Result]:
         parcel = self._packer.pack((function, args))
-        return _get([actor.call.remote(recipe, parcel) for actor, recipe in self._actors])
+        calls = [partial(actor.call.remote, recipe, parcel) for actor, recipe in self._actors]
+        started = [call() for call in calls]
+        return list(map(_await, started, calls))
 
 
 class _Shard:
@@ -137,6 +142,19 @@ def _on_each_machine(function: Callable[..., Result], *args: Any) -> list[Result
 
 def _is_shared(array: MappedArray) -> bool:
     return all(_on_each_machine(MappedArray.is_here, array))
+
+
+def _await(started: Any, start_again: Callable[[], Any]) -> Any:
+    """Ray's own retries run out long before it has noticed that a machine is dead."""
+    for _ in range(_WAITS_FOR_A_SHARD):
+        try:
+            return _get(started)
+        except FarsightedError as error:
+            if not isinstance(error.__cause__, ActorUnavailableError):
+                raise
+        time.sleep(1)
+        started = start_again()
+    return _get(started)
 
 
 def _get(references: Any) -> Any:
