@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from farsighted.project.records import Action
+from farsighted.project.records import Action, Answer
 
 ClassKeys = tuple[int, ...]
 
@@ -23,6 +23,9 @@ class Logged(NamedTuple):
     spent: float
 
 
+Given = TypeVar("Given", Logged, Answer)
+
+
 class Verdict(NamedTuple):
     """``classes`` is None without a label, or in a tie. The last two fields are the winner's."""
 
@@ -39,16 +42,16 @@ class Verdict(NamedTuple):
         return self.classes is None and bool(self.voters)
 
 
-def standing(history: Sequence[Logged]) -> list[Logged]:
+def standing(history: Sequence[Given]) -> list[Given]:
     """The answers that no undo has withdrawn, oldest first."""
-    kept: list[Logged] = []
+    kept: list[Given] = []
     for answer in history:
         if answer.action != "undo":
             kept.append(answer)
         elif own := [i for i, earlier in enumerate(kept) if earlier.annotator == answer.annotator]:
             del kept[own[-1]]
     # An old export may be imported after a new one.
-    return sorted(kept, key=lambda answer: answer.made_at)
+    return sorted(kept, key=lambda answer: answer.made_at or 0)
 
 
 def decide(history: Sequence[Logged], multilabel: bool) -> Verdict:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -113,7 +113,7 @@ class Review:
 
     def _votes(self, id: str) -> str:
         """The answers that people gave, the commonest first."""
-        history: Any = self._project.history(id)
+        history = self._project.history(id)
         latest = {a.annotator: a.labels for a in standing(history) if a.action in _LABELLING}
         votes = Counter(latest.values()).most_common()
         return " or ".join(", ".join(labels) or "none" for labels, _ in votes)
