@@ -81,7 +81,7 @@ class Peer:
         size = math.ceil(request.budget / request.costs.mean())
         options = {} if self.name == "MaxHerding" else {"clf": model}
         rows = strategy.query(X, y, batch_size=size, **options)
-        return Picks(take_affordable(rows, request.costs, request.budget))
+        return Picks(take_affordable(np.array(rows), request.costs, request.budget))
 
 
 def full_score(data, metric):

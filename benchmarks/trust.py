@@ -56,7 +56,7 @@ def audited_run(data, seed):
 def audits(folder):
     for name in ["cifar10", "cifar10_timed", "newsgroups", "caltech101", "banking77", "digits"]:
         data = sets.load(folder, name)
-        checks = np.array([check for seed in range(3) for check in audited_run(data, seed)])
+        checks = np.array([check for seed in range(20) for check in audited_run(data, seed)])
         covered, width, error = checks.mean(axis=0)
         print(
             f"{name}: {covered:.0%} of {len(checks)} intervals covered, mean width {width:.2f}; "

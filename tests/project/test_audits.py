@@ -57,3 +57,14 @@ def test_a_small_batch_among_many_labels_is_scored_untaught_too(project, truth):
     project.score_audits()
     assert project.status()["accuracy"]["value"] == 0
     assert project.held_out()[1][-1] == "unseen"
+
+
+def test_a_batch_does_not_shun_the_like_of_its_audits(blank, tmp_path):
+    """If it did, their classes would go unlabelled, and every audit would be a miss."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 64))[np.arange(1200) % 60] + 0.2 * rng.normal(size=(1200, 64))
+    np.save(tmp_path / "many.npy", X)
+    blank.add(tmp_path / "many.npy")
+    blank.record(Answer(p.id, (str(int(p.id) % 60),)) for p in blank.select("70items"))
+    blank.score_audits()
+    assert blank.status()["accuracy"]["value"] > 0.8

@@ -22,6 +22,7 @@ from farsighted.project.training import Trainer
 from farsighted.project.votes import ClassKeys
 
 _log = logging.getLogger(__name__)
+_SUREST_GUESS = 0.9999  # A confidence of 1 is kept for labels that people gave.
 
 
 def predict_items(
@@ -46,6 +47,7 @@ def predict_items(
         classes += some
         if len(rows) > ENTRIES_AT_ONCE:
             progress("Predicting", len(classes), len(rows))
+    confidence = confidence.clip(max=_SUREST_GUESS)
     for place, (key, _) in enumerate(pairs):
         if (verdict := trainer.verdicts.get(key)) and verdict.classes is not None:
             classes[place], confidence[place] = verdict.classes, 1.0
@@ -92,7 +94,7 @@ def predict_source(
         store,
         [entries[position].name for position in order],
         [found[position][0] for position in order],
-        np.array([found[position][1] for position in order]),
+        np.array([found[position][1] for position in order]).clip(max=_SUREST_GUESS),
     )
     return make_table(store, columns, [media[position] for position in order])
 

@@ -100,7 +100,8 @@ class Batcher:
             batch = self._trainer.learner.select(
                 float(budget),
                 find=self._order.find,
-                pending=self._snapshot.rows_among(held.item for held in self._out),
+                # Were the like of audit items shunned, they would be harder than other items.
+                pending=self._snapshot.rows_among(h.item for h in self._out if not h.audit),
                 exclude=~wanted,
                 search_seconds=self._order.search_seconds,
                 costs=prices,
