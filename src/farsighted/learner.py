@@ -38,6 +38,10 @@ class Batch:
     def __len__(self) -> int:
         return len(self.indices)
 
+    def __repr__(self) -> str:
+        rows = np.array2string(self.indices, threshold=6, separator=", ")
+        return f"<Batch of {len(self):,} items that cost {self.cost:g}: indices={rows}>"
+
 
 class ActiveLearner:
     """Chooses what is most worth labelling within a budget, and learns from the answers.
@@ -100,6 +104,10 @@ class ActiveLearner:
         self._costs = Costs(self._pool, costs, learn_costs)
         self._taught: dict[int, frozenset] = {}
         self._knowledge = _Knowledge(self._pool, self._model, self._taught, multilabel)
+
+    def __repr__(self) -> str:
+        labelled = f"{len(self._taught):,} labelled in {len(self.classes_):,} classes"
+        return f"<ActiveLearner of {len(self._pool):,} items, {labelled}>"
 
     @property
     def classes_(self) -> np.ndarray:

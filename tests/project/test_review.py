@@ -68,3 +68,9 @@ def test_a_forgotten_label_among_several_is_a_likely_mistake(blank, vectors):
     blank.record(Answer(str(n), ("ant",) if n == 3 else sets[n % 3]) for n in range(90))
     (card,) = Review(blank).page("doubtful").cards
     assert (card.id, card.suggestion) == ("3", ("ant", "small"))
+
+
+def test_the_only_example_of_a_class_is_no_likely_mistake(review, project):
+    project.record([Answer("200", ("dodo",), "ana")])
+    assert [card.id for card in review.page("doubtful").cards] == ["4"]
+    assert [card.suggestion for card in review.page("labelled", "dodo").cards] == [None]

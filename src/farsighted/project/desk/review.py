@@ -30,12 +30,12 @@ class Page(NamedTuple):
 class Opinion(NamedTuple):
     """What the model would say of a labelled item, had it not been taught it.
 
-    ``doubt`` is above zero where it prefers other labels.
+    ``doubt`` is above zero where it prefers other labels. It has no view of a class's only example.
     """
 
     labels: Labels
-    suggestion: Labels
-    confidence: float
+    suggestion: Labels | None
+    confidence: float | None
     doubt: float
 
 
@@ -136,9 +136,13 @@ def _form_opinions(project: Project) -> dict[str, Opinion]:
     ids, classes, probabilities = project.held_out()
     labels, several = project.labels(), project.multilabel
     column = {name: number for number, name in enumerate(classes)}
+    examples = Counter(name for names in labels.values() for name in names)
     opinions = {}
     for id, chances in zip(ids, probabilities, strict=True):
         if id not in labels:  # Undone a moment ago.
+            continue
+        if any(examples[name] == 1 for name in labels[id]):
+            opinions[id] = Opinion(labels[id], None, None, 0.0)
             continue
         given = np.zeros(len(classes), dtype=bool)
         given[[column[name] for name in labels[id] if name in column]] = True
