@@ -141,3 +141,14 @@ for path in sorted(pathlib.Path().iterdir()):
         "swollen.xlsx is over the limit of 2 GiB of text",
         "wide.csv is over the limit of 20,000 columns",
     ]
+
+
+def test_the_order_of_named_features_does_not_matter(file):
+    one = read_items(file("id,height,Weight\na,1,2\n")).vectors
+    np.testing.assert_array_equal(read_items(file("weight,id,Height\n2,a,1\n")).vectors, one)
+
+
+def test_a_row_of_totals_is_no_item(file):
+    with pytest.raises(InputError, match="row 4: this row holds the totals"):
+        read_items(file("id,x,y\na,1,2\nb,3,4\nTotal,4,6\n"))
+    assert read_items(file("id,x,y\na,1,2\nb,3,4\ntotal,5,1\n")).ids[-1] == "total"

@@ -12,6 +12,7 @@ from farsighted.exchange.table import Table, name_key
 
 _FEWEST_BESIDE_CONTENT = 16  # So that x1, y1, x2, y2 beside a path are not taken for a vector.
 _BARE_VECTORS = (*usual.VECTORS, "features")  # Beside a text, "features" may be words.
+_TOTALS = frozenset({"total", "totals", "grandtotal", "sum"})
 _NOT_FEATURES = frozenset({"", "index", "unnamed0", "indexlevel0", "start", "end"})
 
 
@@ -35,7 +36,16 @@ def read_vectors(
     if not is_finite.all():
         problem = "the vector has a blank, NaN or infinity: repair or remove the row"
         raise table.error(problem, int(np.argmin(is_finite)))
+    if table.is_sheet and _ends_in_totals(table, vectors):
+        raise table.error("this row holds the totals of the others: remove it", len(vectors) - 1)
     return vectors
+
+
+def _ends_in_totals(table: Table, vectors: np.ndarray) -> bool:
+    cells = (name_key(str(column[len(vectors) - 1])) for column in table.columns[:3])
+    return not _TOTALS.isdisjoint(cells) and np.allclose(
+        vectors[-1], vectors[:-1].sum(axis=0, dtype=float), rtol=1e-3, atol=0.01
+    )
 
 
 def _families(names: list[str]) -> dict[str, list[str]]:
@@ -63,7 +73,8 @@ def _feature_columns(
     if all(map(_is_number, table.names)):
         raise table.error("the first row holds numbers, not column names: add a header row")
     numeric = [name for name in names if _holds_numbers(table.column(name))]
-    return numeric if len(numeric) > 1 else []
+    # By name, so that tables with their columns in another order give comparable vectors.
+    return sorted(numeric, key=name_key) if len(numeric) > 1 else []
 
 
 def _holds_numbers(column: Any) -> bool:
