@@ -49,17 +49,17 @@ def recall_against_time(axes, title, X, distances, k, indexes, queries) -> None:
         return np.argpartition(distances(X, *query), k)[:k]
 
     seconds, truth = zip(*(timed(scan, *query) for query in queries), strict=True)
-    axes.plot(1e3 * np.mean(seconds), 1, "*", label="scan", markersize=10, **STYLES["scan"])
+    axes.plot(1e3 * np.median(seconds), 1, "*", label="scan", markersize=10, **STYLES["scan"])
     searches = {name: partial(from_index, index, k) for name, index in indexes.items()}
     searches[SAMPLE] = partial(best_of_sample, X, distances, k, np.random.default_rng(0))
-    print(f"{title}; the scan takes {1e3 * np.mean(seconds):.1f} ms")
+    print(f"{title}; the scan takes {1e3 * np.median(seconds):.1f} ms")
     for name, search in searches.items():
         search(*queries[0], count=COUNTS[0])
         points = {}
         for count in COUNTS:
             runs = [timed(partial(search, count=count), *query) for query in queries]
             seconds, rows = zip(*runs, strict=True)
-            points[count] = 1e3 * np.mean(seconds), recall_of(rows, truth)
+            points[count] = 1e3 * np.median(seconds), recall_of(rows, truth)
             if points[count][1] > 0.99 and count >= REPORTED:
                 break
         print(f"  {name}:", *(f"{n}: {r:.3f} in {ms:.2f} ms;" for n, (ms, r) in points.items()))
@@ -67,7 +67,7 @@ def recall_against_time(axes, title, X, distances, k, indexes, queries) -> None:
             *zip(*points.values(), strict=True), marker=".", label=name, **STYLES.get(name, {})
         )
     axes.set(title=title, xscale="log", xlabel="ms a query", ylabel=f"recall@{k}")
-    axes.legend(fontsize="small", loc="center left")
+    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=3)
 
 
 def learn_one_class(X, y, pick, X_test, y_test, seed):
@@ -109,17 +109,17 @@ def the_talks_experiment(data, X, indexes, path) -> None:
         by_labels.plot(np.arange(ROUNDS), accuracy, label=name, **STYLES.get(name, {}))
         by_time.plot(seconds, accuracy, **STYLES.get(name, {}))
     by_labels.set(
-        xlabel="labels added", ylabel="accuracy, one class against the rest", ylim=(0.88, 0.97)
+        xlabel="labels added", ylabel="accuracy, one class against the rest", ylim=(0.86, 0.95)
     )
     by_time.set(xlabel="seconds spent selecting", xscale="log")
-    by_labels.legend(fontsize="small")
+    by_labels.legend(fontsize="small", loc="lower right")
     figure.savefig(path, dpi=80)
 
 
 def main(folder: Path, images: Path) -> None:
     data = fashion_1m(folder)
     X = np.array(data.X[:ROWS])
-    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), layout="tight")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 4.2), layout="tight")
 
     methods = ("partitions", "lsh", "lsh-tables", "lsh-permutations", "klsh")
     indexes = {method: SimilarityIndex(method=method).fit(X) for method in methods}

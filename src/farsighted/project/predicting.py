@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from farsighted.cluster import Cluster
 from farsighted.errors import InputError
 from farsighted.project.classes import ClassNames
 from farsighted.project.intake.embedding import Space
@@ -41,11 +40,13 @@ def predict_items(
         pairs, rows = [pairs[i] for i in np.flatnonzero(rows >= 0)], rows[rows >= 0]
     classes: list[ClassKeys] = []
     confidence = np.empty(len(rows))
-    for start in range(0, len(rows), ENTRIES_AT_ONCE):
-        run = slice(start, start + ENTRIES_AT_ONCE)
+    # A run of rows lies on one shard, so a cluster gets them all at once.
+    step = max(1, len(rows)) if trainer.cluster else ENTRIES_AT_ONCE
+    for start in range(0, len(rows), step):
+        run = slice(start, start + step)
         some, confidence[run] = trainer.predict(rows[run])
         classes += some
-        if len(rows) > ENTRIES_AT_ONCE:
+        if len(rows) > step:
             progress("Predicting", len(classes), len(rows))
     confidence = confidence.clip(max=_SUREST_GUESS)
     for place, (key, _) in enumerate(pairs):
@@ -56,9 +57,7 @@ def predict_items(
     )
 
 
-def predict_source(
-    store: Store, trainer: Trainer, place: str | Path, progress: Progress, cluster: Cluster | None
-) -> Table:
+def predict_source(store: Store, trainer: Trainer, place: str | Path, progress: Progress) -> Table:
     """Label a folder, table or array without adding it."""
     _require_labels(trainer)
     source, space = source_at(place), Space.of(store)
@@ -83,7 +82,7 @@ def predict_source(
             run = range(start, min(start + ENTRIES_AT_ONCE, len(entries)))
             classify(run, listing.vectors_at(np.array(run)))
     else:
-        for batch in space.embed([one for one in media if one], progress, cluster):
+        for batch in space.embed([one for one in media if one], progress, trainer.cluster):
             skipped += [(entries[position].name, reason) for position, reason in batch.failures]
             if len(batch.positions):
                 classify([int(position) for position in batch.positions], batch.vectors)

@@ -22,7 +22,7 @@ class Trainer:
     def __init__(
         self, store: Store, snapshot: Snapshot, cluster: Cluster | None, **method: Any
     ) -> None:
-        self._store, self.snapshot, self.method = store, snapshot, method
+        self._store, self.snapshot, self.cluster, self.method = store, snapshot, cluster, method
         self._multilabel = store.multilabel
         self.learner = ActiveLearner(
             snapshot.X,

@@ -59,7 +59,7 @@ class Workbench:
             trainer = self._trainer({}).frozen()
         if source is None:
             return predict_items(self._store, trainer, ids, self._progress)
-        return predict_source(self._store, trainer, source, self._progress, self._cluster)
+        return predict_source(self._store, trainer, source, self._progress)
 
     def held_out(self) -> tuple[list[str], list[str], np.ndarray]:
         with self._learning:
