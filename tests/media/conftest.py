@@ -22,11 +22,12 @@ def write_video(path, pictures, times=None, rate=10, codec="libx264", **settings
     options = settings.get("container_options")
     with path.open("wb") as file, av.open(file, "w", settings.get("format"), options) as container:
         stream = container.add_stream(codec, rate=rate)
-        stream.width, stream.height = pictures[0].size
-        stream.pix_fmt = "yuv420p"
-        stream.bit_rate = 2_000_000
-        stream.codec_context.gop_size = settings.get("gop", 250)
-        stream.codec_context.options = {"preset": "veryfast"} if codec == "libx264" else {}
+        encoder = stream.codec_context
+        encoder.width, encoder.height = pictures[0].size
+        encoder.pix_fmt = "yuv420p"
+        encoder.bit_rate = 2_000_000
+        encoder.gop_size = settings.get("gop", 250)
+        encoder.options = {"preset": "veryfast"} if codec == "libx264" else {}
         if "rotation" in settings:
             stream.set_display_rotation(settings["rotation"])
         if "sound_seconds" in settings:

@@ -117,3 +117,11 @@ def test_a_playlist_is_not_followed(tmp_path, make_video, monkeypatch):
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
     with pytest.raises(UnreadableError, match="not a video"):
         clip_spans(tmp_path / "list.mp4", 10)
+
+
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path, make_video, scene):
+    path = make_video(tmp_path / "a.mp4", [scene()] * 10)
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    with open_file(path) as file, open_video(file) as video:
+        assert video.length == pytest.approx(1)

@@ -63,7 +63,8 @@ def _pictures(
     options = {"crf": quality.crf, "preset": quality.preset, "bf": 0, "g": _FRAMES_BETWEEN_KEYS}
     rate = min(video.rate, 120)
     stream = output.add_stream("libx264", rate, {key: str(v) for key, v in options.items()})
-    stream.codec_context.time_base = _TICK
+    codec = stream.codec_context
+    codec.time_base = _TICK
 
     def encode(picture: Any, at: int) -> list[Any]:
         frame = av.VideoFrame.from_image(picture)
@@ -73,7 +74,7 @@ def _pictures(
     picture, at = None, -1
     for time, picture in video.play(start, end, quality.size):
         if at < 0:  # H.264 needs even sides.
-            stream.width, stream.height = (side + side % 2 for side in picture.size)
+            codec.width, codec.height = (side + side % 2 for side in picture.size)
         at = max(at + 1, round((time - start) / _TICK))
         yield from encode(picture, at)
     if picture is None:

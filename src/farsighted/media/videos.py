@@ -38,9 +38,11 @@ def open_video(file: BinaryIO) -> Iterator["Video"]:
     """Open a video, or raise `UnreadableError`."""
     import av
 
+    options: dict[str, Any] = {"container_options": {"format_whitelist": _CONTAINERS}}
+    if int(av.__version__.partition(".")[0]) < 19:  # These fail on tags that are not UTF-8.
+        options["metadata_errors"] = "ignore"
     try:
-        options = {"format_whitelist": _CONTAINERS}
-        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+        with av.open(file, "r", **options) as container:
             yield Video(container)
     except av.FFmpegError as error:
         raise UnreadableError(f"truncated, damaged or not a video ({reason_for(error)})") from error
@@ -54,8 +56,9 @@ class Video:
         self.stream = container.streams.best("video")
         if self.stream is None or self.stream.codec_context is None:
             raise UnreadableError("holds no video that can be decoded")
-        check_pixels(self.stream.width, self.stream.height)
-        self.stream.thread_count = 1  # Callers decode several videos side by side.
+        codec = self.stream.codec_context
+        check_pixels(codec.width, codec.height)
+        codec.thread_count = 1  # Callers decode several videos side by side.
         self._tick = float(self.stream.time_base)
         self.origin = (self.stream.start_time or 0) * self._tick
         # AVI gives times to packets in their stored order, not to the frames that they hold.
