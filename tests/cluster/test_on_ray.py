@@ -179,6 +179,26 @@ def test_jobs_lost_with_a_worker_are_run_again(cluster, nodes, tmp_path):
     assert len(list(tmp_path.glob("*-*"))) > 5
 
 
+def test_embedding_carries_on_where_ray_data_gave_up(cluster, monkeypatch):
+    from ray.exceptions import RayActorError
+
+    from farsighted.media import ray_embedding
+
+    from_actors, asked = ray_embedding._from_actors, []
+
+    def failing_once(items, positions, model):
+        asked.append(len(positions))
+        yield from from_actors(items, positions[:40], model)
+        if len(asked) == 1:
+            raise RayActorError
+
+    monkeypatch.setattr(ray_embedding, "_from_actors", failing_once)
+    items = [Media("image", str(n)) for n in range(70)]
+    found = join_batches(list(embed(items, ModelSpec("stand-in", ""), cluster)))
+    assert (asked, sorted(found.positions)) == ([70, 30], list(range(70)))
+    np.testing.assert_array_equal(found.vectors[:, 0], found.positions)
+
+
 def test_embedding_loses_nothing_to_a_dead_worker_or_a_crashing_decoder(cluster, nodes):
     items = [Media("image", "crash" if n == 150 else str(n)) for n in range(300)]
     batches = embed(items, ModelSpec("stand-in", ""), cluster)

@@ -4,12 +4,13 @@ import json
 import logging
 import warnings
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import ray
+from ray.exceptions import RayActorError
 
 from farsighted.cluster import Cluster
 from farsighted.cluster.on_ray import machines
@@ -25,17 +26,22 @@ _JOB_ITEMS: dict[Kind, int] = {"image": 32, "video": 4, "text": 256}
 _THREADS_ON_CPU = 4
 _MAX_BLOCKS = 20_000
 _RETRY_ITEMS = 2048
+_ATTEMPTS = 5
 
 
 def embed_on_ray(items: Sequence[Media], model: ModelSpec, cluster: Cluster) -> Iterator[Embedded]:
     """Yield every position exactly once, whichever workers are lost meanwhile."""
     done = np.zeros(len(items), dtype=bool)
-    with closing(_from_actors(items, model)) as batches:
-        for batch in batches:
-            positions = [*batch.positions, *(position for position, _ in batch.failures)]
-            if not done[positions].any():
-                done[positions] = True
-                yield batch
+    for _ in range(_ATTEMPTS):
+        attempt = _from_actors(items, np.flatnonzero(~done).tolist(), model)
+        # Ray Data gives up if a machine dies while its actor is still starting.
+        with suppress(RayActorError), closing(attempt) as batches:
+            for batch in batches:
+                positions = [*batch.positions, *(position for position, _ in batch.failures)]
+                if not done[positions].any():
+                    done[positions] = True
+                    yield batch
+            break
     # Jobs lost with an actor may hold the file that crashed it. They go through `embed`,
     # whose child process survives such a file and names it.
     lost = np.flatnonzero(~done)
@@ -43,15 +49,17 @@ def embed_on_ray(items: Sequence[Media], model: ModelSpec, cluster: Cluster) -> 
     yield from cluster.map(_embed_carefully, (([items[i] for i in j], j, model) for j in jobs))
 
 
-def _from_actors(items: Sequence[Media], model: ModelSpec) -> Generator[Embedded, None, None]:
+def _from_actors(
+    items: Sequence[Media], positions: list[int], model: ModelSpec
+) -> Generator[Embedded, None, None]:
+    if not positions:
+        return
     kind = items[0].kind
     actors, threads, gpus = _pool_shape()
     size = _JOB_ITEMS[kind] * threads
+    runs = (positions[start : start + size] for start in range(0, len(positions), size))
     # JSON carries file names that are not valid Unicode, which Arrow refuses.
-    jobs = [
-        {"start": start, "items": json.dumps(list(map(_fields, items[start : start + size])))}
-        for start in range(0, len(items), size)
-    ]
+    jobs = [{"items": json.dumps([run, [_fields(items[i]) for i in run]])} for run in runs]
     dataset = ray.data.from_items(jobs, override_num_blocks=min(len(jobs), _MAX_BLOCKS))
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     dataset.context.enable_progress_bars = False
@@ -100,9 +108,9 @@ class _Actor:
         return Embedder(*self._settings)
 
     def __call__(self, job: dict[str, Any]) -> dict[str, str]:
-        items = [Media(*fields) for fields in json.loads(job["items"])]
+        positions, fields = json.loads(job["items"])
         try:
-            batch = self._embedder(items, range(job["start"], job["start"] + len(items)))
+            batch = self._embedder([Media(*each) for each in fields], positions)
         except Exception as error:  # Raised here, it would pass for a lost worker.
             return {"result": "", "error": reason_for(error)}
         return {"result": json.dumps(batch_to_json(batch)), "error": ""}
