@@ -18,34 +18,11 @@ from pathlib import Path
 
 import numpy as np
 from datasets import fashion_1m
+from measures import peak_private_gib, timed
 
 from farsighted import ActiveLearner
 
 LABELS, BATCH = 200, 100
-
-
-def timed(function, *args, **options):
-    began = time.perf_counter()
-    function(*args, **options)
-    return time.perf_counter() - began
-
-
-def private_gib():
-    """Resident memory that no file backs. Linux only."""
-    status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["RssAnon"].split()[0]) / 2**20
-
-
-def peak_private_gib(function):
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as worker:
-        job, peak = worker.submit(function), 0.0
-        while not job.done():
-            peak = max(peak, private_gib())
-            time.sleep(0.005)
-        job.result()
-    return peak
 
 
 def load_pool(folder, size):
@@ -75,7 +52,7 @@ def round_seconds(learner, rows, labels, repeats=7):
     def one_round():
         learner.teach(rows, labels).select(BATCH)
 
-    return float(np.median([timed(one_round) for _ in range(repeats)]))
+    return float(np.median([timed(one_round)[0] for _ in range(repeats)]))
 
 
 def alone(X, y, cache):
@@ -83,7 +60,7 @@ def alone(X, y, cache):
         seconds = round_seconds(set_up(X, cache), np.arange(LABELS), y[:LABELS])
         print(f"farsighted: {seconds:.3f} s a round")
 
-    print(f"peak private memory: {peak_private_gib(run):.2f} GiB")
+    print(f"peak private memory: {peak_private_gib(run)[0]:.2f} GiB")
 
 
 def peers(X, y, cache):
@@ -103,10 +80,10 @@ def peers(X, y, cache):
         np.argpartition(best_two[LABELS:, 1] - best_two[LABELS:, 0], BATCH)
 
     def query(strategy):
-        return timed(strategy.query, X, known, clf=classifier, batch_size=BATCH)
+        return timed(strategy.query, X, known, clf=classifier, batch_size=BATCH)[0]
 
     times = {
-        "scikit-learn margin scan": np.median([timed(margin_scan) for _ in range(3)]),
+        "scikit-learn margin scan": np.median([timed(margin_scan)[0] for _ in range(3)]),
         "scikit-activeml margin": query(UncertaintySampling(method="margin_sampling")),
     }
     if len(X) <= 100_000:
@@ -121,7 +98,7 @@ def breadth(X, y, cache):
         rows = np.arange(n_labels)
         labels = (y[rows] * 20 + X[rows, :20].argmax(axis=1)) * n_classes // 200
         seconds = round_seconds(learner, rows, labels, repeats=1)
-        predicting = timed(learner.predict_rows, np.arange(10_000))
+        predicting, _ = timed(learner.predict_rows, np.arange(10_000))
         print(
             f"{n_labels:,} labels, {n_classes} classes: round {seconds:.2f} s, "
             f"calibrating and predicting 10,000 rows {predicting:.2f} s"
@@ -132,9 +109,9 @@ def capped(X, y, cache):
     learner = set_up(X, cache).teach(np.arange(LABELS), y[:LABELS])
     learner.select(BATCH)
     for cap in [0.005, 0.01, 0.02, 0.05, None]:
-        taken = [timed(learner.select, BATCH, search_seconds=cap) for _ in range(9)]
+        taken = [timed(learner.select, BATCH, search_seconds=cap)[0] for _ in range(9)]
         print(f"search_seconds={cap}: median {np.median(taken):.3f} s, worst {max(taken):.3f} s")
-    print(f"find: {timed(learner.select, BATCH, find=y[0]):.2f} s")
+    print(f"find: {timed(learner.select, BATCH, find=y[0])[0]:.2f} s")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 from datasets import fashion_1m, svm_hyperplanes
-from search_measures import recall_of, timed
+from measures import timed
+from search_measures import recall_of
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 

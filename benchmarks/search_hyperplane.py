@@ -9,7 +9,8 @@ from pathlib import Path
 import faiss
 import numpy as np
 from datasets import svm_hyperplanes
-from search_measures import SETS, recall_of, remembered, time_each, timed
+from measures import timed
+from search_measures import SETS, recall_of, remembered, time_each
 from threadpoolctl import threadpool_limits
 
 from farsighted import HyperplaneIndex

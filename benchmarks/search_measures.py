@@ -1,23 +1,16 @@
 """What the search benchmarks share: their data sets, timing and recall."""
 
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 from datasets import Dataset, fashion_1m, fashion_histograms
+from measures import timed
 
 SETS: dict[str, Callable[[Path], Dataset]] = {
     "fashion": fashion_1m,
     "histograms": fashion_histograms,
 }
-
-
-def timed(action: Callable, *arguments, **settings):
-    """The seconds that one call takes, and its result."""
-    began = time.perf_counter()
-    result = action(*arguments, **settings)
-    return time.perf_counter() - began, result
 
 
 def time_each(action: Callable, queries: Iterable) -> tuple[np.ndarray, list]:

@@ -5,15 +5,13 @@
 The rows, 7.7 GB of half floats, are Fashion-1M's, each blended with ten others in turn.
 """
 
-import re
 import sys
-import threading
-import time
 from pathlib import Path
 
 import numpy as np
 from datasets import fashion_1m, svm_hyperplanes
-from search_measures import recall_of, timed
+from measures import peak_private_gib, timed
+from search_measures import recall_of
 
 from farsighted import HyperplaneIndex, SimilarityIndex
 from farsighted.vectors import row_chunks, unit_rows
@@ -36,36 +34,27 @@ def ten_million(path: Path, X: np.ndarray) -> np.ndarray:
     return np.memmap(path, np.float16, "r").reshape(-1, X.shape[1])
 
 
-def watch_private_memory(gibibytes: list[float]) -> None:
-    while True:
-        kilobytes = re.findall(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())[0]
-        gibibytes.append(int(kilobytes) / 2**20)
-        time.sleep(0.05)
+def build_and_search(kind: type, X: np.ndarray, queries: list, recall: float) -> str:
+    building, index = timed(kind().fit, X)
+    truth = index.search(*queries, recall=1)[1]
+    index.search(*queries, recall=recall)
+    searching, (_, rows) = timed(index.search, *queries, recall=recall)
+    return (
+        f"built in {building:.0f} s; recall={recall} gave {recall_of(rows, truth):.3f} in "
+        f"{1e3 * searching / len(rows):.2f} ms a query"
+    )
 
 
 def main(folder: Path, only: list[str]) -> None:
     data = fashion_1m(folder)
     X = ten_million(folder / "fashion10m.f16", np.asarray(data.X))
-    memory: list[float] = []
-    threading.Thread(target=watch_private_memory, args=[memory], daemon=True).start()
     for kind, queries, recall in [
         (HyperplaneIndex, svm_hyperplanes(data.X, data.y, 30), 0.9),
         (SimilarityIndex, [blend(data.queries, slice(0, 200), 1000)], 0.95),
     ]:
-        if only and kind.__name__ not in only:
-            continue
-        memory.clear()
-        building, index = timed(kind().fit, X)
-        truth = index.search(*queries, recall=1)[1]
-        index.search(*queries, recall=recall)
-        searching, (_, rows) = timed(index.search, *queries, recall=recall)
-        print(
-            f"{kind.__name__}: built in {building:.0f} s, peak {max(memory):.2f} GiB private; "
-            f"recall={recall} gave {recall_of(rows, truth):.3f} in "
-            f"{1e3 * searching / len(rows):.2f} ms a query",
-            flush=True,
-        )
-        del index
+        if not only or kind.__name__ in only:
+            peak, figures = peak_private_gib(build_and_search, kind, X, queries, recall)
+            print(f"{kind.__name__}: {figures}; peak {peak:.2f} GiB private", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-from search_measures import SETS, recall_of, remembered, time_each, timed
+from measures import timed
+from search_measures import SETS, recall_of, remembered, time_each
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from farsighted import SimilarityIndex
