@@ -2,7 +2,8 @@
 
 import math
 import re
-from typing import Literal, NamedTuple
+from numbers import Real
+from typing import Any, Literal, NamedTuple
 
 from farsighted.errors import BudgetError
 
@@ -23,6 +24,18 @@ class Budget(NamedTuple):
 
     amount: float
     unit: Unit
+
+
+def check_amount(value: Any, name: str) -> float:
+    """Return a budget that was given as a number."""
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise BudgetError(f"{name} must be a finite number above zero, not {value!r}")
+    return float(value)
+
+
+def is_bare_number(text: str) -> bool:
+    """Whether a budget was written with no unit."""
+    return text.strip().replace(".", "", 1).isdecimal()
 
 
 def parse_budget(text: str) -> Budget:

@@ -1,15 +1,14 @@
 """The loop: select, teach, predict."""
 
-import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from farsighted.budget import check_amount
 from farsighted.cluster import Cluster, ThisMachine
 from farsighted.errors import BudgetError, InputError
 from farsighted.models import make_model
@@ -145,7 +144,7 @@ class ActiveLearner:
             Costs for this call alone; 1 makes the budget a number of items.
         """
         n_rows, labels = len(self._pool), self._knowledge.labels
-        budget = _positive(budget, "budget")
+        budget = check_amount(budget, "budget")
         strategy = self.strategy if find is None else Find(labels.column(find))
         costs = self.estimated_costs(annotator) if costs is None else check_costs(costs, n_rows)
         pending = check_rows(pending, n_rows, "pending")
@@ -161,7 +160,7 @@ class ActiveLearner:
                 f"the cheapest item left costs {costs[free].min():g}, so allow at least that"
             )
         if search_seconds is not None:
-            search_seconds = _positive(search_seconds, "search_seconds")
+            search_seconds = check_amount(search_seconds, "search_seconds")
         rng = np.random.default_rng([self._pool.seed, len(labels.rows), len(pending)])
         knowledge = self._knowledge
         picks = strategy.select(
@@ -287,12 +286,6 @@ def _batch(
     rows = take_affordable(rows[available[rows]], costs, budget)
     # Summed in order, as they were when fitted to the budget: another order can round above it.
     return Batch(rows, float(np.cumsum(np.append(0, costs[rows]))[-1]), costs[rows], details)
-
-
-def _positive(value: Any, name: str) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise BudgetError(f"{name} must be a finite number above zero, not {value!r}")
-    return float(value)
 
 
 def _seed(random_state: Any) -> int:

@@ -1,6 +1,7 @@
 """Checking and reading matrices of row vectors, which may be larger than memory."""
 
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,14 @@ def check_rows(rows: Any, n_rows: int, name: str = "indices") -> np.ndarray:
     if outside.size:
         raise InputError(f"{name} names row {outside[0]}, but rows run from 0 to {n_rows - 1}")
     return rows.astype(np.int64)
+
+
+def check_count(value: Any, name: str, most: float = np.inf) -> int:
+    """Return a whole number from 1 to ``most``."""
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        allowed = "of 1 or more" if most == np.inf else f"from 1 to {most}"
+        raise InputError(f"{name} must be a whole number {allowed}, not {value!r}")
+    return int(value)
 
 
 def unit_rows(X: np.ndarray) -> np.ndarray:

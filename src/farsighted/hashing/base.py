@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,17 +9,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from farsighted.errors import InputError
 from farsighted.similarity.validation import validated
+from farsighted.vectors import check_count
 
 _CHUNK_ROWS = 4096
-
-
-def check_count(value: Any, name: str, most: float = np.inf) -> int:
-    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        allowed = "of 1 or more" if most == np.inf else f"from 1 to {most}"
-        raise InputError(f"{name} must be a whole number {allowed}, not {value!r}")
-    return int(value)
 
 
 class BitHash(TransformerMixin, BaseEstimator, ABC):

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.sparse import issparse
 
 from farsighted.errors import InputError
-from farsighted.hashing.base import BitHash, check_count
+from farsighted.hashing.base import BitHash
 from farsighted.similarity.kernel_map import KernelMap
 from farsighted.similarity.kernels import Items, Kernel, make_kernel, take
 from farsighted.similarity.sparse import SparseCosine, SparseDot
+from farsighted.vectors import check_count
 
 
 class KernelHash(BitHash):

@@ -9,9 +9,10 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from farsighted.hashing.base import BitHash, check_count
+from farsighted.hashing.base import BitHash
 from farsighted.hashing.random_hyperplane import RandomHyperplaneHash
 from farsighted.similarity.sparse import check_sparse
+from farsighted.vectors import check_count
 
 _CHUNK_BITS = 1 << 22
 _LONGEST_HEAP = 512

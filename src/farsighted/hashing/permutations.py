@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from farsighted.errors import InputError
-from farsighted.hashing.base import BitHash, check_count
+from farsighted.hashing.base import BitHash
 from farsighted.hashing.lookups import Lookup, pack
 from farsighted.hashing.tables import MOST_ENTRIES
+from farsighted.vectors import check_count
 
 _BITS_AT_ONCE = 1 << 24
 

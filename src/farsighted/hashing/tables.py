@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from farsighted.errors import InputError
-from farsighted.hashing.base import BitHash, check_count
+from farsighted.hashing.base import BitHash
 from farsighted.hashing.lookups import Lookup
+from farsighted.vectors import check_count
 
 MOST_ENTRIES = 1 << 30
 _LONGEST_KEY = 32

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from farsighted.budget import Unit, format_duration, parse_budget
+from farsighted.budget import Unit, format_duration, is_bare_number, parse_budget
 from farsighted.errors import BudgetError, InputError
 
 MOST_ANNOTATORS = 1000
@@ -51,8 +51,7 @@ def _allowance(budget: str | float, cost_unit: str, rate: float | None) -> Allow
         raise BudgetError(f"the hourly rate must be above zero, not {rate}")
     if isinstance(budget, str):
         # With money in play, a number needs no currency sign, which shells make awkward.
-        is_number = budget.strip().replace(".", "", 1).isdecimal()
-        in_money = is_number and (rate is not None or cost_unit == "money")
+        in_money = is_bare_number(budget) and (rate is not None or cost_unit == "money")
         amount, unit = parse_budget(f"${budget}" if in_money else budget)
     elif 0 < budget < math.inf:
         amount, unit = float(budget), "money" if cost_unit == "money" else "seconds"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from farsighted import media
-from farsighted.budget import parse_budget
+from farsighted.budget import is_bare_number, parse_budget
 from farsighted.cluster import Cluster
 from farsighted.errors import BudgetError, InputError, UnreadableError
 from farsighted.project.project import Project
@@ -37,7 +37,7 @@ class Subject:
 
     def amount(self, budget: str) -> float:
         """A budget in the unit of the costs. ``25items`` means 25 items of mean cost."""
-        if budget.strip().replace(".", "", 1).isdecimal():
+        if is_bare_number(budget):
             return float(budget)
         amount, unit = parse_budget(budget)
         if unit == "items":

@@ -1,13 +1,13 @@
 """What one search may spend."""
 
-import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from farsighted.errors import BudgetError, InputError
-from farsighted.vectors import check_rows
+from farsighted.budget import check_amount
+from farsighted.errors import BudgetError
+from farsighted.vectors import check_count, check_rows
 
 
 class Request(NamedTuple):
@@ -21,18 +21,16 @@ class Request(NamedTuple):
 
 def check_request(k: Any, recall: Any, seconds: Any, candidates: Any, default: float) -> Request:
     """Validate a caller's arguments. With no budget given, recall is ``default``."""
-    for name, count in (("k", k), ("candidates", 1 if candidates is None else candidates)):
-        if not isinstance(count, Integral) or int(count) < 1:
-            raise InputError(f"{name} must be a whole number of 1 or more, not {count!r}")
+    k = check_count(k, "k")
+    candidates = None if candidates is None else check_count(candidates, "candidates")
     given = sum(budget is not None for budget in (recall, seconds, candidates))
     if given > 1:
         raise BudgetError("give only one of recall, seconds and candidates")
     if recall is not None and not (isinstance(recall, Real) and 0 < float(recall) <= 1):
         raise BudgetError(f"recall must be above 0 and at most 1, not {recall!r}")
-    if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
-        raise BudgetError(f"seconds must be a finite number above zero, not {seconds!r}")
-    recall, seconds = (None if value is None else float(value) for value in (recall, seconds))
-    return Request(int(k), recall if given else default, seconds, candidates)
+    recall = None if recall is None else float(recall)
+    seconds = None if seconds is None else check_amount(seconds, "seconds")
+    return Request(k, recall if given else default, seconds, candidates)
 
 
 def check_excluded(exclude: Any, n_rows: int) -> np.ndarray | None:
