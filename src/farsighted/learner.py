@@ -274,8 +274,12 @@ class _Knowledge:
 
     @cached_property
     def predictor(self) -> Predictor:
-        calibration = Calibration.fit(self.classifier.held_out_scores, self.labels)
-        return Predictor(self.classifier.scores, calibration)
+        return Predictor(self.classifier.scores, Calibration.fit(self._held_out_at, self.labels))
+
+    def _held_out_at(self, places: np.ndarray) -> np.ndarray:
+        if len(places) == len(self.labels.rows):
+            return self.held_out[places]
+        return self.classifier.held_out_scores(places)
 
 
 def _batch(
