@@ -18,7 +18,7 @@ import label_sets as sets
 import numpy as np
 from scipy.linalg import solve
 
-from farsighted.models.space import vector_space
+from farsighted.pool.space import vector_space
 from farsighted.selection import Farsighted
 from farsighted.selection.contract import Picks, take_affordable
 from farsighted.simulation import simulate

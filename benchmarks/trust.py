@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from farsighted import ActiveLearner
-from farsighted.models.accuracy import Audit, draw_audits, estimate_accuracy
+from farsighted.quality.accuracy import Audit, draw_audits, estimate_accuracy
 from farsighted.selection.contract import take_affordable
 from farsighted.vectors import unit_rows
 

@@ -83,3 +83,8 @@ def _seconds(written: str) -> float | None:
     if any(unit not in _SECONDS_IN for _, unit in parts):
         return None
     return sum(float(amount) * _SECONDS_IN[unit] for amount, unit in parts)
+
+
+def seconds_in(time: str | float | None) -> Any:
+    """A duration given as text or as a number of seconds; None stays None."""
+    return None if time is None else parse_duration(time if isinstance(time, str) else f"{time:f}s")

@@ -10,15 +10,15 @@ import numpy as np
 
 from farsighted.budget import check_amount
 from farsighted.cluster import Cluster, ThisMachine
+from farsighted.costs.costs import Costs, check_costs
+from farsighted.costs.pace import read_timings
 from farsighted.errors import BudgetError, InputError
 from farsighted.models import make_model
 from farsighted.models.calibration import Calibration
-from farsighted.models.costs import Costs, check_costs
 from farsighted.models.interface import Classifier, Model
 from farsighted.models.labels import Labels, read_labels
-from farsighted.models.pace import read_timings
-from farsighted.models.pool import Pool, chunks
 from farsighted.models.predictor import Predictor, Unanimous, name_choices
+from farsighted.pool.pool import Pool, chunks
 from farsighted.selection import make_strategy
 from farsighted.selection.contract import Request, take_affordable
 from farsighted.selection.find import Find

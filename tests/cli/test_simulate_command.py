@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 
 from farsighted import Project
+from farsighted.cli import demo_project as demo
 from farsighted.cli import main
-from farsighted.project import Answer, demo
+from farsighted.project import Answer
 
 rng = np.random.default_rng(0)
 y = np.arange(60) % 3

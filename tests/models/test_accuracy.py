@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from farsighted.models.accuracy import Audit, draw_audits, estimate_accuracy
+from farsighted.quality.accuracy import Audit, draw_audits, estimate_accuracy
 
 
 def audits_along(accuracy_at, labelled, rng):

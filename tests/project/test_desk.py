@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from farsighted.errors import BudgetError, InputError, ProjectError
+from farsighted.labelling import Desk, Terms, Wish
 from farsighted.project import Answer
-from farsighted.project.desk import Desk, Terms, Wish
 
 
 @pytest.fixture

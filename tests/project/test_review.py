@@ -1,7 +1,7 @@
 import pytest
 
+from farsighted.labelling import Review
 from farsighted.project import Answer
-from farsighted.project.desk import Review
 
 
 @pytest.fixture

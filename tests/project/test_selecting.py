@@ -134,7 +134,7 @@ def test_new_vectors_are_labelled_without_being_added(project, vectors, truth, t
 
 
 def test_a_long_prediction_holds_up_no_selection(project, truth, monkeypatch):
-    from farsighted.project import predicting
+    from farsighted.project.results import predicting
 
     project.record(Answer(str(n), (truth(n),)) for n in range(30))
     before, predict_items, picks = project.predict(), predicting.predict_items, []

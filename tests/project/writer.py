@@ -17,8 +17,6 @@ from pathlib import Path
 
 import numpy as np
 
-import farsighted.project.importing
-import farsighted.project.intake.adding  # noqa: F401
 from farsighted import Project
 from farsighted.project import Answer
 from farsighted.project.snapshot import Snapshot

@@ -12,7 +12,7 @@ from farsighted.cli.options import text_option
 from farsighted.cli.output import progress_bars, say
 
 if TYPE_CHECKING:
-    from farsighted.project.demo import Demo
+    from farsighted.cli.demo_project import Demo
 
 
 def demo(
@@ -31,7 +31,7 @@ def demo(
     \b
     farsighted demo
     """
-    from farsighted.project.demo import Demo
+    from farsighted.cli.demo_project import Demo
 
     digits = Demo(out)
     say(f"{len(digits.truth):,} handwritten digits, with simulated costs, are in {digits.folder}")
@@ -46,7 +46,7 @@ def demo(
 
 
 def _show_rounds(digits: Demo) -> None:
-    from farsighted.project.demo import ROUND_SECONDS, ROUNDS
+    from farsighted.cli.demo_project import ROUND_SECONDS, ROUNDS
 
     say(f"Labelling {ROUNDS} rounds of {ROUND_SECONDS}s. The first run also compiles some loops.")
     ours, random = digits.label("farsighted"), digits.label("random")

@@ -72,8 +72,8 @@ def simulate(
     farsighted simulate class-folders --strategy farsighted,bbal,random
     """
     from farsighted import simulation
+    from farsighted.cli.simulation_sources import load_subject, report_file, runs_file
     from farsighted.cluster import connect
-    from farsighted.project.simulation_sources import load_subject, report_file, runs_file
     from farsighted.selection import make_strategy
 
     names = [name.strip() for given in strategy or () for name in given.split(",")]

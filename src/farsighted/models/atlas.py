@@ -9,8 +9,8 @@ import numpy as np
 
 from farsighted.models.compiling import announce_compiling
 from farsighted.models.neighbours import add_neighbours, keep_nearest
-from farsighted.models.pool import Pool, chunks
-from farsighted.models.space import Space
+from farsighted.pool.pool import Pool, chunks
+from farsighted.pool.space import Space
 from farsighted.vectors import unit_rows
 
 ANCHORS = 4096

@@ -11,9 +11,9 @@ from farsighted.models.atlas import RAW, SMOOTH, Atlas, blended, build_atlas
 from farsighted.models.calibration import softmax
 from farsighted.models.folds import cross_validated_scores
 from farsighted.models.labels import Labels
-from farsighted.models.pool import Pool
 from farsighted.models.ridge import Ridge, class_sizes
-from farsighted.models.space import Kernel, likeness
+from farsighted.pool.pool import Pool
+from farsighted.pool.space import Kernel, likeness
 
 _RIDGE = 0.35
 # The smooth vectors' share of the kernel, which has halved by so many labels.

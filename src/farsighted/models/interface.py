@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from farsighted.models.labels import Labels
-from farsighted.models.pool import Pool
+from farsighted.pool.pool import Pool
 
 
 class Classifier(Protocol):

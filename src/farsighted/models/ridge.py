@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from farsighted.models.labels import Labels
-from farsighted.models.pool import Pool, chunks
-from farsighted.models.space import Kernel
+from farsighted.pool.pool import Pool, chunks
+from farsighted.pool.space import Kernel
 from farsighted.similarity.kernels import take
 
 MAX_CENTRES = 2000

@@ -9,7 +9,7 @@ import numpy as np
 from farsighted.errors import InputError
 from farsighted.models.folds import cross_validated_scores
 from farsighted.models.labels import Labels
-from farsighted.models.pool import Pool
+from farsighted.pool.pool import Pool
 from farsighted.similarity.kernels import GraphDeformed, take
 
 Gram = Callable[[Any, Any], np.ndarray]

@@ -2,6 +2,6 @@
 
 from farsighted.project.project import Project
 from farsighted.project.records import AddReport, Answer, ImportReport, Item, Pick
-from farsighted.project.table import Table
+from farsighted.project.results.table import Table
 
 __all__ = ["AddReport", "Answer", "ImportReport", "Item", "Pick", "Project", "Table"]

@@ -8,7 +8,7 @@ import numpy as np
 from farsighted.array_store import cached_arrays
 from farsighted.errors import DamagedError
 from farsighted.project.store import Store
-from farsighted.project.vector_file import VectorFile
+from farsighted.project.store.vector_file import VectorFile
 
 _SECONDS_FRESH_WHILE_EMBEDDING = 60
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from farsighted.cluster import Cluster
 from farsighted.learner import ActiveLearner
-from farsighted.project.auditing import summarise_audits
+from farsighted.project.batches.auditing import summarise_audits
+from farsighted.project.consensus import ClassKeys, Verdict
 from farsighted.project.snapshot import Snapshot
 from farsighted.project.store import Store
-from farsighted.project.votes import ClassKeys, Verdict
 
 _SLIGHT_CHANGE = 0.03
 

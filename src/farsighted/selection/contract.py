@@ -10,7 +10,7 @@ import numpy as np
 
 from farsighted.models.interface import Classifier, margins
 from farsighted.models.labels import Labels
-from farsighted.models.pool import Pool
+from farsighted.pool.pool import Pool
 
 _SCAN_ROWS = 1024
 

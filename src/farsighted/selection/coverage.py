@@ -8,7 +8,7 @@ import numpy as np
 from farsighted.errors import InputError
 from farsighted.models.atlas import ANCHORS, SMOOTH, build_atlas, find_cells
 from farsighted.models.graph import GraphClassifier
-from farsighted.models.space import closest, likeness
+from farsighted.pool.space import closest, likeness
 from farsighted.selection.contract import Picks, Request, take_affordable
 from farsighted.selection.doubt import Doubt
 from farsighted.selection.greedy_cover import greedy_cover

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from farsighted.models.accuracy import draw_audits
 from farsighted.models.atlas import ANCHORS, RAW, Atlas, build_atlas, find_cells
 from farsighted.models.graph import graph_kernel
 from farsighted.models.ridge import Ridge
-from farsighted.models.space import Space, closest
+from farsighted.pool.space import Space, closest
+from farsighted.quality.accuracy import draw_audits
 from farsighted.selection.contract import Picks, Request, take_affordable
 from farsighted.selection.shortlist import probe
 

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from farsighted.models.compiling import announce_compiling
-from farsighted.models.pool import chunks
+from farsighted.pool.pool import chunks
 from farsighted.selection.contract import Picks, Request, take_affordable
 from farsighted.selection.greedy_cover import greedy_cover
 

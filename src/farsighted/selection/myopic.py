@@ -7,7 +7,7 @@ import numpy as np
 
 from farsighted.errors import InputError
 from farsighted.models.interface import Classifier, margins
-from farsighted.models.pool import Pool
+from farsighted.pool.pool import Pool
 from farsighted.selection.contract import Picks, Request, take_lowest
 from farsighted.selection.random import Random
 from farsighted.selection.shortlist import probe

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from farsighted.costs.costs import check_costs
 from farsighted.errors import InputError
-from farsighted.models.costs import check_costs
 from farsighted.models.labels import read_labels
 from farsighted.similarity.kernels import Items
 from farsighted.vectors import check_rows, check_vectors

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from farsighted.errors import FarsightedError, InputError
-from farsighted.project.desk import Desk
+from farsighted.labelling import Desk
 from farsighted.web.access import Access
 from farsighted.web.guard import Guard
 from farsighted.web.item_routes import item_routes

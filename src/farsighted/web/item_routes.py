@@ -10,8 +10,8 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 
 from farsighted.errors import InputError, UnreadableError
+from farsighted.labelling import Desk
 from farsighted.media import Media, read_text, thumbnail
-from farsighted.project.desk import Desk
 from farsighted.web.replies import Json
 
 _CACHED = {"Cache-Control": "private, max-age=600"}

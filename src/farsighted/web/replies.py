@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.responses import JSONResponse
 
-from farsighted.project.desk import Card
+from farsighted.labelling import Card
 
 
 class Json(JSONResponse):

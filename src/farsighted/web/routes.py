@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Response
 
+from farsighted.labelling import Desk, Listing, Review, Wish
 from farsighted.project import Answer
-from farsighted.project.desk import Desk, Listing, Review, Wish
 from farsighted.web.replies import Json, cards_json
 
 Text = Annotated[str, Body(embed=True)]

@@ -12,8 +12,8 @@ from pathlib import Path
 import uvicorn
 
 from farsighted.errors import InputError
+from farsighted.labelling import Desk, Terms
 from farsighted.project import Project
-from farsighted.project.desk import Desk, Terms
 from farsighted.web.access import Access
 from farsighted.web.app import make_app
 

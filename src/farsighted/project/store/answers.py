@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from farsighted.project.consensus import ClassKeys, Logged, Verdict, decide
 from farsighted.project.store.database import Database
-from farsighted.project.votes import ClassKeys, Logged, Verdict, decide
 
 _LOG = ", ".join(Logged._fields)
 _VERDICTS = f"SELECT item, {', '.join(Verdict._fields)} FROM verdicts"

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from farsighted.project.consensus import ClassKeys
 from farsighted.project.store.answers import from_json, to_json
 from farsighted.project.store.database import Database
-from farsighted.project.votes import ClassKeys
 
 
 class Reservation(NamedTuple):

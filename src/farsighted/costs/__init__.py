@@ -1,0 +1,1 @@
+"""What items cost to label, as given or as learned from timings."""

@@ -1,0 +1,1 @@
+"""The items to choose from: their views, their scaling, and passes over them."""

@@ -1,0 +1,1 @@
+"""Choosing, reserving and writing batches, towards a goal if there is one."""

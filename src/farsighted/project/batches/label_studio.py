@@ -1,0 +1,78 @@
+"""A batch as Label Studio tasks, with the labelling config that goes with them."""
+
+import json
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from farsighted import exchange, media
+from farsighted.errors import InputError
+from farsighted.project.records import Pick
+from farsighted.project.results.tables import check_destination, describe_items
+from farsighted.project.store import Store
+
+_log = logging.getLogger(__name__)
+
+
+def write_tasks(
+    store: Store,
+    picks: Sequence[Pick],
+    destination: str | Path | BinaryIO,
+    document_root: str | Path | None,
+) -> None:
+    """The config goes beside the tasks, or into the project's folder if they go to a stream."""
+    file = Path(destination) if isinstance(destination, str | Path) else None
+    if file is not None:
+        check_destination(store, file)
+    by_kind = _entries_by_kind(store, picks) or {store.setting("kind"): []}
+    if len(by_kind) > 1 and file is None:
+        raise InputError("images and videos need a file of tasks each: name the first with --out")
+    paths = [entry.path for group in by_kind.values() for entry, _ in group if entry.path]
+    root = document_root or _common_folder(store, paths)
+    classes = list(store.answers.classes().values())
+    for number, (kind, group) in enumerate(sorted(by_kind.items())):
+        tasks = exchange.label_studio_tasks(
+            [entry for entry, _ in group], [pick.suggestion for _, pick in group], kind, root
+        )
+        content = json.dumps(tasks, indent=1).encode() + b"\n"
+        if file is None:
+            destination.write(content)  # type: ignore[union-attr]
+            config = store.folder / "label-studio.xml"
+        else:
+            target = file.with_stem(f"{file.stem}-{kind}") if number else file
+            target.write_bytes(content)
+            config = target.with_name(f"{target.stem}.config.xml")
+        config.write_bytes(exchange.label_studio_config(classes, kind, store.multilabel).encode())
+        _log.info("The labelling config for the %s tasks is %s", kind, config)
+    if root:
+        _log.info("Start Label Studio with LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT=%s", root)
+    if not classes:
+        _log.warning("The config has no choices yet: add them there, or with 'farsighted classes'.")
+
+
+def _entries_by_kind(
+    store: Store, picks: Sequence[Pick]
+) -> dict[str, list[tuple[exchange.Entry, Pick]]]:
+    groups: defaultdict[str, list] = defaultdict(list)
+    for pick, item in zip(picks, describe_items(store, [pick.id for pick in picks]), strict=True):
+        if (shown := item.media) is None:
+            raise InputError("Label Studio needs images, videos or texts: use CSV for bare vectors")
+        if shown.kind == "text":
+            entry = exchange.Entry(item.id, text=media.read_text(shown))
+        else:
+            entry = exchange.Entry(item.id, path=shown.path, start=shown.start, end=shown.end)
+        groups[shown.kind].append((entry, pick))
+    return groups
+
+
+def _common_folder(store: Store, paths: list[str]) -> str | None:
+    """The folder above the sources, since Label Studio's storage must lie inside its root."""
+    if not (local := [path for path in paths if "://" not in path]):
+        return None
+    sources = [
+        source.locate(".") for source in store.sources.all().values() if not source.is_remote
+    ]
+    return str(Path(os.path.commonpath(sources + local)).parent)

@@ -1,0 +1,1 @@
+"""Recording, importing and settling labels, and the upkeep of classes."""

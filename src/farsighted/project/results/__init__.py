@@ -1,0 +1,1 @@
+"""Predictions, neighbours, exports and the status."""

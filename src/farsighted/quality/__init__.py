@@ -1,0 +1,1 @@
+"""Audits, bounds and goals, on arrays, so that a simulation runs what a project runs."""
