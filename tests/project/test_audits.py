@@ -22,13 +22,13 @@ def test_an_audit_is_scored_before_it_is_taught(project, truth, sheet):
     assert status["classes"]["ant"]["recall"] is None
 
 
-def test_a_review_that_sides_with_the_model_does_not_raise_its_accuracy(project, truth):
+def test_an_audit_that_is_corrected_in_review_counts_as_corrected(project, truth):
     picks = project.select("100items")
     project.record(Answer(p.id, ("odd" if p.audit else truth(p.id),)) for p in picks)
     project.score_audits()
     project.record(Answer(p.id, (truth(p.id),), action="review") for p in picks if p.audit)
     project.score_audits()
-    assert project.status()["accuracy"]["value"] == 0
+    assert project.status()["accuracy"]["value"] == 1
 
 
 def test_the_interval_covers_the_accuracy_on_unlabelled_items(blank, tmp_path):

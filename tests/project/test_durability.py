@@ -115,7 +115,7 @@ def test_labels_outlive_both_embeddings_and_source(project, vectors):
 def test_a_newer_project_is_refused_untouched(project, vectors):
     project.close()
     with closing(sqlite3.connect(project.path / "farsighted.db")) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     before = {file: file.read_bytes() for file in project.path.iterdir()}
     for action in (project.status, lambda: project.add(vectors), lambda: project.select("1min")):
         with pytest.raises(ProjectError, match="upgrade"):

@@ -46,7 +46,7 @@ def test_every_fault_is_reported_with_its_row_and_nothing_is_written(project, sh
 
 def test_unknown_ids_can_be_left_out(project, sheet):
     file = sheet([["id", "label"], [0, "ant"], ["nope", "bee"]])
-    assert project.import_labels(file, skip_unknown=True) == (1, 0, 1, 0)
+    assert project.import_labels(file, skip_unknown=True)[:4] == (1, 0, 1, 0)
     assert project.classes == ["ant"]
 
 

@@ -53,6 +53,7 @@ def import_labels(
             label_column=label_column,
             seconds_column=seconds_column,
             annotator_column=annotator_column,
+            accept_predictions=False,
             where=dict(condition.split("=", 1) for condition in where or ()) or None,
         )
     say(f"Recorded {count(report.recorded, 'answer')}.")

@@ -1,6 +1,9 @@
 """What goes out to other tools, and what comes back."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from xxhash import xxh32_hexdigest
 
 
 class Entry(NamedTuple):
@@ -24,3 +27,12 @@ class LabelRow(NamedTuple):
     annotator: str | None = None
     skipped: bool = False
     made_at: float | None = None  # Seconds since 1970, in UTC.
+    key: str | None = None  # The item's key, which outranks its id.
+    check: str | None = None  # `label_check` of the labels as farsighted wrote them.
+    from_model: bool = False  # Whether farsighted wrote a prediction in this row.
+    in_batch: bool = False  # Whether the file has the columns of a batch from `select`.
+
+
+def label_check(labels: Iterable[str]) -> str:
+    """Written beside a label, so that an import can tell whether someone changed it."""
+    return "c" + xxh32_hexdigest(ascii(sorted(labels)).encode())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from farsighted.errors import InputError
 from farsighted.project.project import Project
-from farsighted.project.records import Item, Labels
+from farsighted.project.records import Item, LabelNames
 
 
 class Card(NamedTuple):
@@ -16,7 +16,7 @@ class Card(NamedTuple):
     """
 
     item: Item
-    suggestion: Labels | None = None
+    suggestion: LabelNames | None = None
     confidence: float | None = None
     audit: bool = False
     price: float = 0.0
@@ -41,6 +41,6 @@ def with_suggestions(project: Project, cards: Sequence[Card]) -> list[Card]:
     return [card._replace(**guesses.get(card.id, {})) for card in cards]
 
 
-def as_labels(cell: str | Labels) -> Labels:
+def as_labels(cell: str | LabelNames) -> LabelNames:
     """A table's label cell, which holds one name or several."""
     return (cell,) if isinstance(cell, str) else cell

@@ -20,7 +20,7 @@ from farsighted.media.files import S3_PREFIX
 from farsighted.media.playback import Playback
 from farsighted.project.labels.classes import canonical
 from farsighted.project.project import Project
-from farsighted.project.records import Answer, Labels
+from farsighted.project.records import Answer, LabelNames
 
 _RENEWALS_PER_HOLD = 5
 _NEIGHBOURS = 40
@@ -155,7 +155,7 @@ class Desk:
                 forgotten = [id for id in holding if not any(id in s.cards for s in alike)]
             picks = {pick.id: pick for pick in self.project.reserved(annotator)}
             found = [
-                Card(item, *picks[item.id][3:], price=picks[item.id].cost)
+                Card(item, *picks[item.id][3:6], price=picks[item.id].cost)
                 for item in self.project.items(id for id in forgotten if id in picks)
             ]
             kept = [card.id for card in found] + [id for id in known if id in picks]
@@ -232,5 +232,5 @@ class Desk:
     def rename_class(self, old: str, new: str) -> None:
         self.project.rename_class(old, new.strip())
 
-    def _now_called(self, labels: Labels) -> Labels:
+    def _now_called(self, labels: LabelNames) -> LabelNames:
         return tuple(self._renamed.get(name, name) for name in labels)

@@ -7,14 +7,12 @@ from typing import Literal, NamedTuple, TypeVar, cast
 import numpy as np
 
 from farsighted.labelling.cards import Card, as_labels, with_suggestions
-from farsighted.project.consensus import standing
 from farsighted.project.project import Project
-from farsighted.project.records import Item, Labels
+from farsighted.project.records import Item, LabelNames
 
 T = TypeVar("T")
 Listing = Literal["doubtful", "labelled", "predicted", "skipped"]
 
-_LABELLING = ("label", "review")
 _PAGE = 60
 _LISTINGS_KEPT = 8
 
@@ -33,8 +31,8 @@ class Opinion(NamedTuple):
     ``doubt`` is above zero where it prefers other labels. It has no view of a class's only example.
     """
 
-    labels: Labels
-    suggestion: Labels | None
+    labels: LabelNames
+    suggestion: LabelNames | None
     confidence: float | None
     doubt: float
 
@@ -113,13 +111,11 @@ class Review:
 
     def _votes(self, id: str) -> str:
         """The answers that people gave, the commonest first."""
-        history = self._project.history(id)
-        latest = {a.annotator: a.labels for a in standing(history) if a.action in _LABELLING}
-        votes = Counter(latest.values()).most_common()
+        votes = Counter(self._project.votes(id).values()).most_common()
         return " or ".join(", ".join(labels) or "none" for labels, _ in votes)
 
 
-def _rank_predictions(project: Project) -> tuple[list[str], list[str | Labels]]:
+def _rank_predictions(project: Project) -> tuple[list[str], list[str | LabelNames]]:
     """The unlabelled items' ids and predictions, the least confident first."""
     labelled = project.labels()
     if not labelled:

@@ -43,6 +43,10 @@ class ProjectBase:
                 self._opened.close()
             self._opened = self._warm = None
 
+    def _labels_changed(self) -> None:
+        """Bring the stored figures up to date. `BatchMethods` knows how."""
+        raise NotImplementedError
+
     @property
     def kind(self) -> str:
         """What the items are: "image", "video", "text" or "vector"."""
@@ -64,7 +68,7 @@ class ProjectBase:
     @property
     def revision(self) -> tuple:
         """Changes whenever items, answers or class names do."""
-        return self._store.items.version, self._store.answers.last_key(), tuple(self.classes)
+        return self._store.items.version, self._store.answers.version(), *self._store.classes.all()
 
     @property
     def _store(self) -> Store:

@@ -47,7 +47,10 @@ class ModelCache:
             with store.transaction():
                 # Items can be answered, or reserved by hand, while the batch is being chosen.
                 reserved = set(store.reservations.active()) - set(batcher.out_before)
-                taken = {*store.answers.verdicts(trainer.last_answer), *(r.item for r in reserved)}
+                taken = {
+                    *store.answers.consensus(trainer.labels_version),
+                    *(r.item for r in reserved),
+                }
                 batch = [held for held in batch if held.item not in taken]
                 store.reservations.hold(batch, hold)
         return batch
@@ -78,7 +81,7 @@ class ModelCache:
 
     def labelled_data(self) -> tuple:
         store, snapshot = self._store, self._snapshot()
-        labelled = [key for key, v in store.answers.verdicts().items() if v.classes is not None]
+        labelled = [key for key, v in store.answers.consensus().items() if v.classes is not None]
         rows = snapshot.rows_among(sorted(labelled))
         keys = snapshot.keys[rows].tolist()
         items = describe_items(store, map(store.items.ids_of(keys).__getitem__, keys))

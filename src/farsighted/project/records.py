@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from farsighted.media import Media
 
 Action = Literal["label", "review", "skip", "unsure", "undo"]
-Labels = tuple[str, ...]
+LabelNames = tuple[str, ...]
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and the steps in all."""
 
@@ -19,17 +19,29 @@ Progress = Callable[[str, int, int], None]
 class Answer:
     """What one person said about one item.
 
-    A ``review`` overrules earlier labels, and an ``undo`` withdraws that person's last answer.
-    An answer whose ``token`` is already in the log is ignored, so a retry is harmless.
+    ``id`` is the item's id or, safer across an `add`, its key. A ``review`` stands until another
+    review. An ``undo`` withdraws the answer whose token is ``undoes``, or else that person's last
+    on the item. An answer whose ``token`` is already in the log is ignored, so a retry is
+    harmless. ``class_keys`` may stand in for ``labels``; they hold through renames and merges.
     """
 
     id: str
-    labels: Labels = ()
+    labels: LabelNames = ()
     annotator: str = ""
     seconds: float | None = None
     token: str | None = None
     action: Action = "label"
     made_at: float | None = None
+    undoes: str | None = None
+    class_keys: tuple[int, ...] | None = None
+
+
+class LabelClass(NamedTuple):
+    """A class. Its ``key`` never changes and is never reused."""
+
+    key: int
+    name: str
+    description: str | None
 
 
 class Pick(NamedTuple):
@@ -38,9 +50,10 @@ class Pick(NamedTuple):
     id: str
     cost: float
     annotator: str
-    suggestion: Labels | None
+    suggestion: LabelNames | None
     confidence: float | None
     audit: bool
+    key: str
 
 
 class Item(NamedTuple):
@@ -49,8 +62,10 @@ class Item(NamedTuple):
     id: str
     media: Media | None
     cost: float | None
-    labels: Labels | None
+    labels: LabelNames | None
     disputed: bool
+    key: str
+    reviewed: bool
 
 
 @dataclass
@@ -67,9 +82,18 @@ class AddReport:
 
 
 class ImportReport(NamedTuple):
-    """What `Project.import_labels` did, in rows of the file, and the ties that it left."""
+    """What `Project.import_labels` did, in rows of the file, and the ties that it left.
+
+    ``overruled`` rows were recorded, but lose to a review or a majority. ``outdated`` rows repeat
+    an imported label that has been changed since, and ``predictions`` are the model's labels that
+    nobody changed; neither kind was recorded.
+    """
 
     recorded: int
     unchanged: int
     unknown: int
     disputed: int
+    overruled: int = 0
+    outdated: int = 0
+    predictions: int = 0
+    new_classes: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ import numpy as np
 from farsighted.cluster import Cluster
 from farsighted.learner import ActiveLearner
 from farsighted.project.batches.auditing import summarise_audits
-from farsighted.project.consensus import ClassKeys, Verdict
+from farsighted.project.consensus import ClassKeys, Consensus
 from farsighted.project.snapshot import Snapshot
 from farsighted.project.store import Store
 
@@ -34,8 +34,8 @@ class Trainer:
             cluster=cluster,
             **method,
         )
-        self.verdicts: dict[int, Verdict] = {}
-        self.last_answer = 0
+        self.consensus: dict[int, Consensus] = {}
+        self.labels_version = 0
 
     @property
     def has_learned(self) -> bool:
@@ -45,17 +45,17 @@ class Trainer:
         """Teach what is new. An audit item is scored before it is taught."""
         answers = self._store.answers
         with self._store.transaction(write=False):
-            last, changes = answers.last_key(), answers.verdicts(self.last_answer)
-            audits = sorted(answers.unscored_audits())
-        self.verdicts |= changes
+            last, changes = answers.version(), answers.consensus(self.labels_version)
+            audits = sorted(self._store.audits.unscored())
+        self.consensus |= changes
         # Where all the changes together would hardly move the model, one training is enough.
-        held_back = changes if len(changes) < _SLIGHT_CHANGE * len(self.verdicts) else audits
+        held_back = changes if len(changes) < _SLIGHT_CHANGE * len(self.consensus) else audits
         waiting = {key: changes.pop(key) for key in list(held_back) if key in changes}
         self._teach(changes)
         if audits and not self.method:  # Accuracy is that of the model that predicts.
             self._score(audits, untaught=len(waiting))
         self._teach(waiting)
-        self.last_answer = last
+        self.labels_version = last
         if not self.method:
             summarise_audits(self._store, last)
 
@@ -64,7 +64,7 @@ class Trainer:
         if self.has_learned:
             self.learner.predict_rows([])  # Trains the model, which the copy then shares.
         twin = copy(self)
-        twin.learner, twin.verdicts = copy(self.learner), dict(self.verdicts)
+        twin.learner, twin.consensus = copy(self.learner), dict(self.consensus)
         return twin
 
     def predict(self, rows: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
@@ -80,20 +80,20 @@ class Trainer:
             return [tuple(sorted(label)) for label in labels]
         return [(label,) for label in labels.tolist()]
 
-    def _teach(self, changes: Mapping[int, Verdict]) -> None:
+    def _teach(self, changes: Mapping[int, Consensus]) -> None:
         rows, labels, seconds, annotators, withdrawn = [], [], [], [], []
-        for row, verdict in zip(
+        for row, agreed in zip(
             self.snapshot.rows_of(changes).tolist(), changes.values(), strict=True
         ):
             if row < 0:
                 continue
-            if verdict.classes is None:
+            if agreed.classes is None:
                 withdrawn.append(row)
                 continue
             rows.append(row)
-            labels.append(set(verdict.classes) if self._multilabel else verdict.classes[0])
-            seconds.append(verdict.seconds or None)
-            annotators.append(verdict.annotator or None)
+            labels.append(set(agreed.classes) if self._multilabel else agreed.classes[0])
+            seconds.append(agreed.seconds or None)
+            annotators.append(agreed.annotator or None)
         if withdrawn:
             self.learner.forget(withdrawn)
         if rows:
@@ -106,5 +106,5 @@ class Trainer:
             keys = self.snapshot.keys[rows].tolist()
             labels = self.learner.predict(self.snapshot.X[rows])
             predictions.update(zip(keys, self._as_keys(labels), strict=True))
-        labelled = sum(verdict.classes is not None for verdict in self.verdicts.values())
-        self._store.answers.score_audits(predictions, max(0, labelled - untaught))
+        labelled = sum(agreed.classes is not None for agreed in self.consensus.values())
+        self._store.audits.score(predictions, max(0, labelled - untaught))

@@ -6,12 +6,12 @@ from farsighted.quality.accuracy import Audit, estimate_accuracy
 _OUTLOOKS = {True: "pays", False: "flat", None: "unknown"}
 
 
-def summarise_audits(store: Store, last_answer: int) -> None:
-    """Store the figures, unless they already take in ``last_answer``."""
-    if not store.answers.any_audits() or store.setting("audit", {}).get("as_of", 0) >= last_answer:
+def summarise_audits(store: Store, labels_version: int) -> None:
+    """Store the figures, unless they already take in ``labels_version``."""
+    if not store.audits.exist() or store.setting("audit", {}).get("as_of", 0) >= labels_version:
         return
-    audits = [Audit(*row) for row in store.answers.scored_audits()]
-    figures: dict = {"as_of": last_answer}
+    audits = [Audit(*row) for row in store.audits.scored()]
+    figures: dict = {"as_of": labels_version}
     if audits and (accuracy := estimate_accuracy(audits, store.answers.counts()["labelled"])):
         figures["recall"] = {key: share._asdict() for key, share in accuracy.recall.items()}
         figures["accuracy"] = accuracy.overall._asdict() | {

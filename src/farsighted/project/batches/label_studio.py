@@ -32,7 +32,7 @@ def write_tasks(
         raise InputError("images and videos need a file of tasks each: name the first with --out")
     paths = [entry.path for group in by_kind.values() for entry, _ in group if entry.path]
     root = document_root or _common_folder(store, paths)
-    classes = list(store.answers.classes().values())
+    classes = list(store.classes.names().values())
     for number, (kind, group) in enumerate(sorted(by_kind.items())):
         tasks = exchange.label_studio_tasks(
             [entry for entry, _ in group], [pick.suggestion for _, pick in group], kind, root

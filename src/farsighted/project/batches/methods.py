@@ -52,10 +52,10 @@ class BatchMethods(ProjectBase):
         if not 0 <= overlap <= 1:
             raise InputError(f"overlap is a share of the budget, from 0 to 1, not {overlap}")
         store = self._store
+        people = [annotator] if annotators is None else annotators
+        each = allowances(budget, people, store.cost_unit, rate)
         order = Order(
-            allowances(
-                budget, [annotator] if annotators is None else annotators, store.cost_unit, rate
-            ),
+            {store.annotators.register(name): own for name, own in each.items()},
             None if find is None else ClassNames(store).key_with_example(find),
             overlap,
             audit,
@@ -88,7 +88,7 @@ class BatchMethods(ProjectBase):
         """Reserve or renew those items that nobody else holds, and return their ids."""
         store = self._store
         with store.transaction():
-            items = store.find(ids)
+            items, annotator = store.find(ids), store.annotators.register(annotator)
             holders = {(held.item, held.annotator) for held in store.reservations.active()}
             out = {key for key, _ in holders}
             granted = [i for i in items if i.key not in out or (i.key, annotator) in holders]
@@ -99,6 +99,7 @@ class BatchMethods(ProjectBase):
     def reserved(self, annotator: str | None = None) -> list[Pick]:
         """What is out with one person, or with anyone, in the order that it was dealt."""
         active = self._store.reservations.active()
+        annotator = annotator and self._store.annotators.spelling(annotator)
         held = [one for one in active if annotator in (None, one.annotator)]
         return results.describe_reservations(self._store, held)
 
@@ -106,6 +107,7 @@ class BatchMethods(ProjectBase):
         """Return reserved items to the pool (all, by default), and say how many."""
         store = self._store
         with store.transaction():
+            annotator = annotator and store.annotators.spelling(annotator)
             keys = None if ids is None else {item.key for item in store.find(ids)}
             held = store.reservations.active() if keys is None else store.reservations.on(keys)
             return store.reservations.drop(
@@ -114,5 +116,8 @@ class BatchMethods(ProjectBase):
 
     def score_audits(self) -> None:
         """Bring the stored accuracy up to date. Importing and selecting do this by themselves."""
-        if self._store.answers.any_audits():
+        if self._store.audits.exist():
             self._models.score_audits()
+
+    def _labels_changed(self) -> None:
+        self.score_audits()

@@ -51,10 +51,10 @@ class Batcher:
         self._trainer, self._snapshot, self._order = trainer, trainer.snapshot, order
         self.out_before = store.reservations.active()
         self._out = list(self.out_before)
-        self._rng = np.random.default_rng([store.answers.last_key(), len(self._out)])
-        self._passed = {key: v.passers for key, v in trainer.verdicts.items() if v.passers}
+        self._rng = np.random.default_rng([store.answers.version(), len(self._out)])
+        self._passed = {key: v.skipped_by for key, v in trainer.consensus.items() if v.skipped_by}
         self._free = self._snapshot.usable.copy()
-        self._take(key for key, verdict in trainer.verdicts.items() if verdict.voters)
+        self._take(key for key, agreed in trainer.consensus.items() if agreed.voters)
         self._take(key for key, who in self._passed.items() if len(who) >= _PASSES_THAT_RETIRE)
         self._take(held.item for held in self._out)
 
@@ -134,10 +134,11 @@ class Batcher:
         """Items that exactly one other person holds or has labelled, those still out first."""
         if budget <= 0:
             return
-        verdicts, costs = self._trainer.verdicts, self._costs(share)
+        consensus, costs = self._trainer.consensus, self._costs(share)
         holders = [(held.item, held.annotator) for held in self._out]
-        holders += [(key, voter) for key in reversed(verdicts) for voter in verdicts[key].voters]
+        holders += [(key, voter) for key in reversed(consensus) for voter in consensus[key].voters]
         own = {key for key, who in holders if who == share.annotator}
+        own |= {key for key, agreed in consensus.items() if agreed.reviewed}
         own |= {key for key, who in self._passed.items() if share.annotator in who}
         people = Counter(key for key, _ in holders)
         rows = self._snapshot.rows_among(k for k, n in people.items() if n == 1 and k not in own)

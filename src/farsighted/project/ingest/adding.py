@@ -1,7 +1,6 @@
 """The whole of `add`, in an order that refuses bad input before anything is written."""
 
 import logging
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,7 @@ from farsighted.project.ingest.folders import folder_labels
 from farsighted.project.ingest.listing import Listing
 from farsighted.project.ingest.sources import list_source, recognise, source_at
 from farsighted.project.ingest.update import Update
-from farsighted.project.labels.classes import check_names
+from farsighted.project.labels.classes import ClassNames
 from farsighted.project.records import AddReport, Progress
 from farsighted.project.schema import Space
 from farsighted.project.store import FILE_NAME, Store
@@ -58,7 +57,7 @@ class Ingest:
             update = Update(store, source, *first, self.progress, self.cluster)
             VectorFile(store).tidy()
             plan = update.plan(choices.keep_labels)
-            store.set(**self._settings(choices), uid=store.setting("uid") or uuid.uuid4().hex)
+            store.set(**self._settings(choices))
             return update.carry_out(plan)
 
     def relocate(self, place: str | Path, old: str | Path | None) -> AddReport:
@@ -118,13 +117,12 @@ class Ingest:
         return settings
 
     def _check_listing(self, listing: Listing, cost_unit: str) -> None:
-        classes = self.store.answers.classes().values() if self.store else ()
         uses = (
             (name, repr(listing.entries[position].name))
             for position, names in listing.labels.items()
             for name in names
         )
-        check_names(uses, classes)
+        ClassNames(self.store).new_among(uses)
         if cost_unit == "money":
             for entry in listing.entries:
                 if entry.given_cost is None:

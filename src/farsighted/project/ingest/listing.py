@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from farsighted.project.records import Labels
+from farsighted.project.records import LabelNames
 from farsighted.project.store.items import Entry
 
 
@@ -19,7 +19,7 @@ class Listing:
     kind: Any  # "image", "video", "text" or "vector"
     naming: Literal["paths", "given", "positions"]
     vectors: np.ndarray | None = None
-    labels: dict[int, Labels] = field(default_factory=dict)
+    labels: dict[int, LabelNames] = field(default_factory=dict)
     skipped: list[tuple[str, str]] = field(default_factory=list)
 
     @property

@@ -136,11 +136,11 @@ class Update:
     def _part_from_labels(self, plan: Plan) -> None:
         """Where an old name now holds something else, as on a reused memory card, the label
         stays with the old item and the newcomer becomes an item of its own."""
-        verdicts = self.store.answers.verdicts_of(match.item.key for match in plan.changed)
+        consensus = self.store.answers.consensus_of(match.item.key for match in plan.changed)
         labelled = [
             match
             for match in plan.changed
-            if match.item.key in verdicts and match.item.row is not None
+            if match.item.key in consensus and match.item.row is not None
         ]
         strangers = self._unlike_their_old_selves(labelled) if labelled else []
         if not strangers:

@@ -2,131 +2,258 @@
 
 from __future__ import annotations
 
+import uuid
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from farsighted import exchange
 from farsighted.errors import InputError
-from farsighted.project.consensus import Logged, standing
-from farsighted.project.labels.classes import ClassNames, canonical, check_names, some_of
+from farsighted.project.consensus import ClassKeys, Logged, as_merged, ballot, decide, standing
+from farsighted.project.labels.classes import ClassNames, some_of
+from farsighted.project.labels.matching import Ids, match_rows
 from farsighted.project.labels.recording import record
-from farsighted.project.records import Action, Answer, ImportReport, Labels
+from farsighted.project.records import Action, Answer, ImportReport, LabelNames
 from farsighted.project.store import Store
 
 if TYPE_CHECKING:
     from farsighted.exchange import LabelRow
 
-_FROM_SOURCE = "source:"
+_FROM_SOURCE, _FROM_SHEET = "source:", "sheet:"
+_Outcome = Literal["new", "unchanged", "outdated"]
 
 
-def import_file(
-    store: Store,
-    file: Path,
-    annotator: str,
-    review: bool,
-    skip_unknown: bool,
-    reading: Mapping[str, Any],
-) -> ImportReport:
-    rows = exchange.read_labels(file, multilabel=store.multilabel, **reading)
-    if not rows:
-        raise InputError(f"{file.name} holds no labels: fill in its label column")
-    keys = _match_ids(store, rows)
-    known = [row for row in rows if row.id in keys]
-    _refuse_faults(store, file, rows, known, keys, skip_unknown)
-    saved_at = file.stat().st_mtime_ns
-    with store.transaction():
-        ids = store.items.ids_of(keys.values())
-        said: dict[tuple, tuple[int, Answer]] = {}
-        for row in known:
-            key, who = keys[row.id], row.annotator or annotator
-            action: Action = "skip" if row.skipped else "review" if review else "label"
-            labels = tuple(sorted(map(canonical, row.labels)))
-            # A row without a time is the same answer for as long as its file is not saved again.
-            identity = ascii((key, who, action, labels, row.made_at or saved_at))
-            token = xxh3_128_hexdigest(identity.encode())
-            answer = Answer(ids[key], labels, who, row.seconds, token, action, row.made_at)
-            said[key, who, action, row.made_at] = key, answer
-        histories, classes = store.answers.histories(ids), ClassNames(store)
-        news = [new for key, new in said.values() if _is_news(new, histories[key], classes)]
-        recorded = record(store, news)
-        disputed = sum(verdict.tied for verdict in store.answers.verdicts_of(ids).values())
-    return ImportReport(recorded, len(known) - recorded, len(rows) - len(known), disputed)
+class Sheet(NamedTuple):
+    """Rows of labels. ``place`` tells one file, as it is edited, from copies of it."""
+
+    name: str
+    place: str
+    rows: Sequence[LabelRow]
 
 
-def take_source_labels(store: Store, labels: Mapping[int, Labels]) -> int:
+@dataclass(frozen=True)
+class ImportOptions:
+    """The options of ``farsighted import`` that are not about reading the file."""
+
+    annotator: str = ""
+    review: bool = False
+    skip_unknown: bool = False
+    accept_predictions: bool = False
+    ids: Ids | None = None
+
+
+class _Said(NamedTuple):
+    row: LabelRow
+    item: int
+    annotator: str
+    action: Action
+    classes: ClassKeys
+
+
+def import_sheet(store: Store, sheet: Sheet, options: ImportOptions) -> ImportReport:
+    if not sheet.rows:
+        raise InputError(f"{sheet.name} holds no labels: fill in its label column")
+    if options.ids not in (None, "now", "earlier"):
+        raise InputError(f"ids must be 'now' or 'earlier', not {options.ids!r}")
+    try:
+        with store.transaction():
+            return _Import(store, sheet, options).run()
+    except InputError as error:
+        raise InputError(f"nothing was imported from {sheet.name}: {error}") from error
+
+
+def take_source_labels(store: Store, labels: Mapping[int, LabelNames]) -> int:
     """Record the labels that a source carries, where they differ from what it last carried.
 
-    So adding a source again never undoes a correction made since.
+    So adding a source again never undoes a correction made since, nor revives a deleted class.
     """
     with store.transaction():
         histories, classes = store.answers.histories(labels), ClassNames(store)
-        ids, answers = store.items.ids_of(labels), []
+        removed, answers = store.items.removed_among(labels), []
         for key, names in labels.items():
             earlier = [one for one in histories[key] if (one.token or "").startswith(_FROM_SOURCE)]
-            if not earlier or not _same_labels(earlier[-1], names, classes):
-                answers.append(Answer(ids[key], names, token=f"{_FROM_SOURCE}{key}:{len(earlier)}"))
+            # The token records the names as the source wrote them, whatever becomes of the classes.
+            check = exchange.label_check(names)
+            if key in removed or (earlier and _carried(earlier[-1], names, check, classes)):
+                continue
+            token = f"{_FROM_SOURCE}{key}:{len(earlier)}:{check}"
+            answers.append(Answer(store.key_of(key), names, token=token))
         return record(store, answers, free=True)
 
 
-def _match_ids(store: Store, rows: Sequence[LabelRow]) -> dict[str, int]:
-    keys = store.items.keys_of({row.id for row in rows})
-    if strays := {row.id: row.place for row in reversed(rows) if row.id not in keys}:
-        matcher, meant = exchange.IdMatcher(store.items.all_ids()), {}
-        for stray, place in strays.items():
-            try:
-                if (id := matcher.match(stray)) is not None:
-                    meant[stray] = id
-            except InputError as error:
-                raise InputError(f"nothing was imported: {place}: {error}") from error
-        found = store.items.keys_of(meant.values())
-        keys |= {stray: found[id] for stray, id in meant.items()}
-    return keys
+def _carried(last: Logged, names: LabelNames, check: str, classes: ClassNames) -> bool:
+    if (last.token or "").endswith(check) or set(classes.decode(last.classes)) == set(names):
+        return True
+    return set(as_merged(last.classes, classes.successors)) == set(map(classes.find, names))
 
 
-def _refuse_faults(
-    store: Store,
-    file: Path,
-    rows: Sequence[LabelRow],
-    known: Sequence[LabelRow],
-    keys: Mapping[str, int],
-    skip_unknown: bool,
-) -> None:
-    faults = []
-    if len(known) < len(rows) and not (skip_unknown and known):
-        unknown = [f"{row.id!r} ({row.place})" for row in rows if row.id not in keys]
-        faults.append(
-            f"the project has no item {some_of(unknown)}: "
-            "correct those ids, add their source, or pass --skip-unknown"
+class _Import:
+    """One import, inside its transaction."""
+
+    def __init__(self, store: Store, sheet: Sheet, options: ImportOptions) -> None:
+        self._store, self._rows, self._options = store, sheet.rows, options
+        self._classes, self._multilabel = ClassNames(store), store.multilabel
+        self._origin = f"{_FROM_SHEET}{xxh3_64_hexdigest(ascii(sheet.place).encode())}:"
+
+    def run(self) -> ImportReport:
+        store, rows = self._store, self._taken_rows()
+        known, unknown = self._match(rows)
+        self._refuse_faults(known, unknown)
+        removed = store.items.removed_among(key for _, key in known)
+        known = [(row, key) for row, key in known if key not in removed]
+        items = {key for _, key in known}
+        histories = store.answers.histories(items)
+        out = {held.item for held in store.reservations.on(items)}
+        # Left out before classes are made, so that an old sheet does not revive a deleted one.
+        fresh = [pair for pair in known if not self._names_deleted(pair[0], histories[pair[1]])]
+        made = self._classes.add((name, row.place) for row, _ in fresh for name in row.labels)
+        outcomes = [
+            (said, self._outcome(said, histories[said.item], said.item in out))
+            for said in self._statements(fresh)
+        ]
+        news = [said for said, outcome in outcomes if outcome == "new"]
+        logged = store.answers.known_tokens(self._token(said) for said in news if said.row.made_at)
+        news = [said for said in news if not (said.row.made_at and self._token(said) in logged)]
+        recorded = record(store, list(map(self._answer, news)))
+        after = store.answers.consensus_of(items)
+        latest = {(said.item, said.annotator): said for said in news if said.action != "skip"}
+        outdated = Counter(outcome for _, outcome in outcomes)["outdated"] + len(known) - len(fresh)
+        return ImportReport(
+            recorded,
+            len(rows) - len(unknown) - recorded - outdated,
+            len(unknown),
+            sum(agreed.tied for agreed in after.values()),
+            sum(after[one.item].classes not in (None, one.classes) for one in latest.values()),
+            outdated,
+            len(self._rows) - len(rows),
+            tuple(made),
         )
-    try:
-        uses = ((name, row.place) for row in known for name in row.labels)
-        check_names(uses, store.answers.classes().values())
-    except InputError as error:
-        faults.append(str(error))
-    if faults:
-        raise InputError(f"nothing was imported from {file.name}: {'; '.join(faults)}")
 
+    def _taken_rows(self) -> Sequence[LabelRow]:
+        """All but the model's own labels."""
+        if self._options.accept_predictions:
+            return self._rows
+        if blind := next((row for row in self._rows if row.from_model and not row.check), None):
+            raise InputError(
+                f"{blind.place} holds a prediction, and without its check column there is no "
+                "telling which rows someone changed: keep only those rows and remove the "
+                "confidence column, or pass --accept-predictions"
+            )
+        return [row for row in self._rows if not (row.from_model and _is_as_written(row))]
 
-def _is_news(answer: Answer, history: Sequence[Logged], classes: ClassNames) -> bool:
-    """Whether it says anything other than this person's last word on the item."""
-    if answer.made_at is not None:
-        return True  # Its time puts it in its place, and its token stops a repeat.
-    if answer.action == "review":
-        last = standing(history)[-1:]
-        return not (
-            last and last[0].action == "review" and _same_labels(last[0], answer.labels, classes)
+    def _match(self, rows: Sequence[LabelRow]) -> tuple[list[tuple[LabelRow, int]], list[LabelRow]]:
+        store = self._store
+        checksum = xxh3_128_hexdigest(ascii([(row.id, row.labels) for row in rows]).encode())
+        as_of = store.answers.first_imported(checksum)
+        if as_of is None and all(row.in_batch and not row.key for row in rows):
+            as_of = store.setting("keys_since")  # Only format 1 wrote batches without keys.
+        keys, as_of = match_rows(store, rows, as_of, self._options.ids)
+        store.answers.note_import(checksum, as_of)
+        pairs = list(zip(rows, keys, strict=True))
+        return [(row, key) for row, key in pairs if key], [row for row, key in pairs if not key]
+
+    def _refuse_faults(self, known: list[tuple[LabelRow, int]], unknown: list[LabelRow]) -> None:
+        faults = []
+        if unknown and not (self._options.skip_unknown and known):
+            listed = some_of([f"{row.id!r} ({row.place})" for row in unknown])
+            faults.append(
+                f"the project has no item {listed}: "
+                "correct those ids, add their source, or pass --skip-unknown"
+            )
+        try:
+            self._classes.new_among((name, row.place) for row, _ in known for name in row.labels)
+        except InputError as error:
+            faults.append(str(error))
+        if faults:
+            raise InputError("; ".join(faults))
+
+    def _names_deleted(self, row: LabelRow, history: Sequence[Logged]) -> bool:
+        """Whether the row repeats an answer of a class that has been deleted."""
+        classes = self._classes
+        gone = {name for name in row.labels if classes.find(name) is None} if history else ()
+        return bool(gone) and any(set(classes.decode(old.classes)) >= set(gone) for old in history)
+
+    def _statements(self, rows: Sequence[tuple[LabelRow, int]]) -> list[_Said]:
+        """One for each person, item and time."""
+        person, encode = cache(self._store.annotators.register), cache(self._classes.encode)
+        labelling: Action = "review" if self._options.review else "label"
+        said: dict[tuple, _Said] = {}
+        for row, item in rows:
+            who = person(row.annotator or self._options.annotator)
+            new = _Said(row, item, who, "skip" if row.skipped else labelling, encode(row.labels))
+            first = said.setdefault((item, who, new.action, row.made_at), new)
+            if first.classes != new.classes:
+                remedy = "put them in one cell" if self._multilabel else "keep one of them"
+                raise InputError(
+                    f"{first.row.place} and {row.place} give {row.id!r} different labels from one "
+                    f"person: {remedy}, or say who gave each in an annotator column"
+                )
+        return list(said.values())
+
+    def _outcome(self, said: _Said, history: Sequence[Logged], is_out: bool) -> _Outcome:
+        if not history or said.row.made_at is not None:
+            return "new"  # A time puts an answer in its place, and its token stops a repeat.
+        successors = self._classes.successors
+
+        def is_same(old: Logged | None) -> bool:
+            return old is not None and as_merged(old.classes, successors) == said.classes
+
+        if said.action == "skip":
+            own = [old.action for old in standing(history) if old.annotator == said.annotator]
+            return "unchanged" if "skip" in own or "unsure" in own else "new"
+        cast = ballot(history, self._multilabel, successors)
+        now = cast.review if said.action == "review" else cast.labels.get(said.annotator)
+        if is_same(now):
+            return "unchanged"
+        agreed = decide(history, self._multilabel, successors).classes
+        if _is_as_written(said.row) and not said.row.from_model:  # An export, come back untouched.
+            if agreed == said.classes:
+                return "new" if said.action == "review" else "unchanged"
+            if any(is_same(old) for old in history if old.action in ("label", "review")):
+                return "outdated"
+        if now is None and is_out:
+            return "new"  # It was asked for again.
+        imported = [
+            old
+            for old in history
+            if (old.annotator, old.action) == (said.annotator, said.action) and _is_imported(old)
+        ]
+        from_here = [old for old in imported if (old.token or "").startswith(self._origin)]
+        if from_here:
+            return "outdated" if is_same(from_here[-1]) else "new"
+        # Whoever changed a row that showed the present label knew of that label.
+        saw_present = said.row.check == exchange.label_check(self._classes.as_now(agreed) or ())
+        return "outdated" if any(map(is_same, imported)) and not saw_present else "new"
+
+    def _token(self, said: _Said) -> str:
+        if said.row.made_at is None:
+            return f"{self._origin}{uuid.uuid4().hex[:16]}"
+        labels = tuple(sorted(said.row.labels))
+        who = said.row.annotator or self._options.annotator
+        identity = ascii((said.item, who, said.action, labels, said.row.made_at))
+        return xxh3_128_hexdigest(identity.encode())
+
+    def _answer(self, said: _Said) -> Answer:
+        return Answer(
+            self._store.key_of(said.item),
+            self._classes.decode(said.classes),
+            said.annotator,
+            said.row.seconds,
+            self._token(said),
+            said.action,
+            said.row.made_at,
         )
-    own = [
-        earlier
-        for earlier in standing(history)
-        if earlier.annotator == answer.annotator
-        and (earlier.action in ("label", "review")) == (answer.action == "label")
-    ]
-    return not own or not _same_labels(own[-1], answer.labels, classes)
 
 
-def _same_labels(logged: Logged, labels: Labels, classes: ClassNames) -> bool:
-    return set(classes.decode(logged.classes)) == set(map(canonical, labels))
+def _is_as_written(row: LabelRow) -> bool:
+    return row.check is not None and row.check == exchange.label_check(row.labels)
+
+
+def _is_imported(answer: Logged) -> bool:
+    """Whether it may have come from a file. Timed rows, like format 1's, have a bare checksum."""
+    token = answer.token or ""
+    return token.startswith(_FROM_SHEET) or (len(token) == 32 and token.isalnum())

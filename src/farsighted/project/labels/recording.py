@@ -5,17 +5,18 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import get_args
 
 from farsighted.errors import InputError
-from farsighted.project.consensus import Logged, Verdict
+from farsighted.project.consensus import LABELLING, Consensus, Logged, standing, undone_by
 from farsighted.project.labels.classes import ClassNames
 from farsighted.project.records import Action, Answer
 from farsighted.project.store import Store
 from farsighted.project.store.items import StoredItem
 from farsighted.project.store.reservations import Reservation
 
-_LABELLING = ("label", "review")
+_ACTIONS = get_args(Action)
 # Longer than both of these is a break, not work.
 _MOST_SECONDS, _MOST_TIMES_THE_COST = 60, 3
 _SECONDS_HELD_AFTER_UNDO = 600
@@ -32,56 +33,76 @@ def record(store: Store, answers: Sequence[Answer], free: bool = False) -> int:
         answers = _unseen(store, answers)
         if not answers:
             return 0
-        items = store.find(answer.id for answer in answers)
-        classes = ClassNames(store)
+        items = _find_items(store, answers)
+        classes, person = ClassNames(store), cache(store.annotators.register)
         classes.add((name, repr(answer.id)) for answer in answers for name in answer.labels)
+        encode, keys = cache(classes.encode), {item.key for item in items}
         out: defaultdict[int, list[Reservation]] = defaultdict(list)
-        for reservation in store.reservations.on({item.key for item in items}):
+        for reservation in store.reservations.on(keys):
             out[reservation.item].append(reservation)
-        audits = store.answers.audits_among(item.key for item in items)
+        audits = store.audits.among(keys)
         audits |= {key for key, held in out.items() if any(one.audit for one in held)}
-        verdicts = store.answers.verdicts_of(out)
+        before = store.answers.consensus_of(out)
+        histories = store.answers.histories(
+            {
+                item.key
+                for answer, item in zip(answers, items, strict=True)
+                if answer.action == "undo"
+            }
+        )
         log, now = [], time.time()
         for answer, item in zip(answers, items, strict=True):
-            audit = item.key in audits
-            if answer.action == "undo":
-                held = Reservation(item.key, answer.annotator, item.cost or 0.0, audit=audit)
-                store.reservations.hold([held], _SECONDS_HELD_AFTER_UNDO)
-                out[item.key].append(held)
-            elif out.get(item.key):
-                _settle(store, answer.annotator, out[item.key], verdicts.get(item.key))
-            log.append(
-                Logged(
-                    item.key,
-                    answer.action,
-                    classes.encode(answer.labels),
-                    answer.annotator,
-                    answer.seconds,
-                    audit and answer.action in _LABELLING,
-                    answer.token,
-                    now if answer.made_at is None else min(answer.made_at, now),
-                    0.0 if free else _spent(answer, item, in_money),
-                )
+            by_key = answer.class_keys
+            entry = Logged(
+                item.key,
+                answer.action,
+                encode(answer.labels) if by_key is None else classes.check_keys(by_key),
+                person(answer.annotator),
+                now if answer.made_at is None else min(answer.made_at, now),
+                answer.token,
+                answer.seconds,
+                item.key in audits and answer.action in LABELLING,
+                0.0 if free else _spent(answer, item, in_money),
+                answer.undoes,
             )
-        store.answers.append(log, multilabel)
+            history = histories[item.key]
+            if entry.action != "undo":
+                _settle(store, entry.annotator, out.get(item.key, []), before.get(item.key))
+            elif undone := _withdrawn(entry, history):
+                if in_money or undone.seconds is None:  # Time that was measured stays spent.
+                    entry = entry._replace(spent=entry.spent - undone.spent)
+                if undone.action != "review":
+                    held = Reservation(
+                        item.key, entry.annotator, item.cost or 0.0, audit=item.key in audits
+                    )
+                    store.reservations.hold([held], _SECONDS_HELD_AFTER_UNDO)
+                    out[item.key].append(held)
+            history.append(entry)
+            log.append(entry)
+        store.answers.append(log)
+        store.audits.add(entry.item for entry in log if entry.audit)
     return len(log)
 
 
 def _checked(answer: Answer, multilabel: bool) -> Answer:
-    if answer.action not in get_args(Action):
-        raise InputError(f"action must be one of {get_args(Action)}, not {answer.action!r}")
-    labels = (answer.labels,) if isinstance(answer.labels, str) else tuple(answer.labels)
-    if answer.action not in _LABELLING:
-        labels = ()
-    elif not all(isinstance(name, str) for name in labels):
-        raise InputError(f"the labels of {answer.id!r} must be text, not {labels!r}")
-    elif not multilabel and len(set(labels)) != 1:
-        raise InputError(
-            f"{answer.id!r} has {len(labels)} labels, but this project takes one an item: "
-            "for several, start a project with --multilabel"
-        )
+    if answer.action not in _ACTIONS:
+        raise InputError(f"action must be one of {_ACTIONS}, not {answer.action!r}")
     if answer.seconds is not None and not 0 <= answer.seconds < math.inf:
         raise InputError(f"{answer.id!r} cannot have taken {answer.seconds} seconds")
+    if answer.made_at is not None and not math.isfinite(answer.made_at):
+        raise InputError(f"{answer.id!r} cannot have been answered at {answer.made_at}")
+    if answer.action not in LABELLING:
+        return replace(answer, labels=(), class_keys=None)
+    labels = (answer.labels,) if isinstance(answer.labels, str) else tuple(answer.labels)
+    if answer.class_keys is not None:
+        labels = ()
+    if not all(isinstance(name, str) for name in labels):
+        raise InputError(f"the labels of {answer.id!r} must be text, not {labels!r}")
+    if not multilabel and (count := len(set(answer.class_keys or labels))) != 1:
+        raise InputError(
+            f"{answer.id!r} has {count} labels, but this project takes one an item: "
+            "for several, start a project with --multilabel"
+        )
     return answer if labels == answer.labels else replace(answer, labels=labels)
 
 
@@ -96,13 +117,34 @@ def _unseen(store: Store, answers: list[Answer]) -> list[Answer]:
     return fresh
 
 
-def _settle(store: Store, who: str, held: list[Reservation], before: Verdict | None) -> None:
+def _find_items(store: Store, answers: Sequence[Answer]) -> list[StoredItem]:
+    """An id that has passed to another item since it went out could mean either."""
+    items = store.find(answer.id for answer in answers)
+    meant = {str(answer.id): item.key for answer, item in zip(answers, items, strict=True)}
+    for id, key in store.reservations.sent_out_as(id for id in meant if not store.item_of(id)):
+        if key != meant[id]:
+            raise InputError(
+                f"the id {id!r} has passed to another item since it went out in a batch: "
+                f"give the pick's key in its place ({store.key_of(key)} for the earlier item, "
+                f"{store.key_of(meant[id])} for the present one)"
+            )
+    return items
+
+
+def _withdrawn(undo: Logged, history: Sequence[Logged]) -> Logged | None:
+    kept = standing(history)
+    place = undone_by(undo, kept)
+    return None if place is None else kept[place]
+
+
+def _settle(store: Store, who: str, held: list[Reservation], before: Consensus | None) -> None:
     settled = [one for one in held if one.annotator == who]
     # Other tools have their own names for people, so a stranger's first answer settles one too.
-    if not settled and not (before and who in before.voters + before.passers):
+    if not settled and not (before and who in before.labelled_by + before.skipped_by):
         settled = held[:1]
-    store.reservations.drop(settled)
-    held[:] = [one for one in held if one not in settled]
+    if settled:
+        store.reservations.drop(settled)
+        held[:] = [one for one in held if one not in settled]
 
 
 def _spent(answer: Answer, item: StoredItem, in_money: bool) -> float:

@@ -111,7 +111,7 @@ class Neighbours:
     def _reorder(
         self, vector: np.ndarray, rows: np.ndarray, k: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        stamp = [self.snapshot.version, self._store.answers.last_key()]
+        stamp = [self.snapshot.version, self._store.answers.version()]
         metric = cached_arrays(self._store.cache / "metric", stamp, self._learn_metric)
         offsets = unit_rows(self.snapshot.X[rows]) - unit_rows(vector)
         distances = np.linalg.norm(offsets @ metric["components"].T, axis=1)
@@ -121,9 +121,9 @@ class Neighbours:
     def _learn_metric(self) -> dict[str, np.ndarray]:
         from farsighted.similarity.itml import ITML
 
-        verdicts = self._store.answers.verdicts()
-        rows = self.snapshot.rows_among(k for k, v in verdicts.items() if v.classes is not None)
-        labels = [str(verdicts[key].classes) for key in self.snapshot.keys[rows].tolist()]
+        consensus = self._store.answers.consensus()
+        rows = self.snapshot.rows_among(k for k, v in consensus.items() if v.classes is not None)
+        labels = [str(consensus[key].classes) for key in self.snapshot.keys[rows].tolist()]
         if not 1 < len(set(labels)) < len(labels):
             raise InputError(
                 "a learned metric needs two classes, and two labels in one: label more"

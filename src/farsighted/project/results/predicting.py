@@ -50,8 +50,8 @@ def predict_items(
             progress("Predicting", len(classes), len(rows))
     confidence = confidence.clip(max=_SUREST_GUESS)
     for place, (key, _) in enumerate(pairs):
-        if (verdict := trainer.verdicts.get(key)) and verdict.classes is not None:
-            classes[place], confidence[place] = verdict.classes, 1.0
+        if (agreed := trainer.consensus.get(key)) and agreed.classes is not None:
+            classes[place], confidence[place] = agreed.classes, 1.0
     return make_table(
         store, _columns(store, [from_cell(id) for _, id in pairs], classes, confidence)
     )

@@ -24,7 +24,7 @@ def read_status(store: Store) -> dict[str, Any]:
             "skipped_files": [{"id": id, "reason": reason} for id, reason in skipped],
             "classes": {
                 name: {"labelled": counts[key], **_recall(recalls.get(str(key)))}
-                for key, name in store.answers.classes().items()
+                for key, name in store.classes.names().items()
             },
             "cost_unit": store.cost_unit,
             "spent": sum(spent for _, _, spent in work),

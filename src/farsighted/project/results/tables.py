@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from farsighted.errors import InputError
 from farsighted.project.labels.classes import ClassNames
-from farsighted.project.records import Answer, Item, Labels, Pick
+from farsighted.project.records import Item, LabelNames, Pick
 from farsighted.project.results.table import Table
 from farsighted.project.store import Store
 from farsighted.project.store.reservations import Reservation
@@ -21,23 +21,17 @@ if TYPE_CHECKING:
 def describe_items(store: Store, ids: Iterable[str]) -> list[Item]:
     with store.transaction(write=False):
         found, sources, classes = store.find(ids), store.sources.all(), ClassNames(store)
-        verdicts = store.answers.verdicts_of(item.key for item in found)
+        consensus = store.answers.consensus_of(item.key for item in found)
     items = []
     for item in found:
-        verdict = verdicts.get(item.key)
-        labels = None if not verdict or verdict.classes is None else classes.decode(verdict.classes)
+        agreed = consensus.get(item.key)
+        labels = None if not agreed or agreed.classes is None else classes.decode(agreed.classes)
         media = sources[item.source].media_of(item.entry) if item.entry.kind else None
-        items.append(Item(item.id, media, item.cost, labels, bool(verdict and verdict.tied)))
+        tied, reviewed = bool(agreed and agreed.tied), bool(agreed and agreed.reviewed)
+        items.append(
+            Item(item.id, media, item.cost, labels, tied, store.key_of(item.key), reviewed)
+        )
     return items
-
-
-def describe_history(store: Store, id: str) -> list[Answer]:
-    (item,) = store.find([id])
-    log, classes = store.answers.histories([item.key])[item.key], ClassNames(store)
-    return [
-        Answer(item.id, classes.decode(keys), annotator, seconds, token, action, made_at)
-        for _, action, keys, annotator, seconds, _, token, made_at, _ in log
-    ]
 
 
 def describe_reservations(store: Store, reservations: Sequence[Reservation]) -> list[Pick]:
@@ -47,17 +41,18 @@ def describe_reservations(store: Store, reservations: Sequence[Reservation]) -> 
             ids[held.item],
             held.cost,
             held.annotator,
-            None if held.suggestion is None else classes.decode(held.suggestion),
+            classes.as_now(held.suggestion),
             held.confidence,
             held.audit,
+            store.key_of(held.item),
         )
         for held in reservations
     ]
 
 
 def labels_table(store: Store) -> Table:
-    verdicts = sorted(store.answers.verdicts().items())
-    labelled = [(key, v.classes, v) for key, v in verdicts if v.classes is not None]
+    consensus = sorted(store.answers.consensus().items())
+    labelled = [(key, v.classes, v) for key, v in consensus if v.classes is not None]
     ids, classes = store.items.ids_of(key for key, _, _ in labelled), ClassNames(store)
     cell = label_cell(store)
     return make_table(
@@ -65,9 +60,9 @@ def labels_table(store: Store) -> Table:
         {
             "id": [ids[key] for key, _, _ in labelled],
             "label": [cell(classes.decode(keys)) for _, keys, _ in labelled],
-            "annotator": [verdict.annotator or None for _, _, verdict in labelled],
-            "seconds": [verdict.seconds for _, _, verdict in labelled],
-            "votes": [len(verdict.voters) for _, _, verdict in labelled],
+            "annotator": [agreed.annotator or None for _, _, agreed in labelled],
+            "seconds": [agreed.seconds for _, _, agreed in labelled],
+            "votes": [len(agreed.voters) for _, _, agreed in labelled],
         },
     )
 
@@ -94,7 +89,7 @@ def batch_table(store: Store, picks: Sequence[Pick]) -> Table:
     return make_table(store, columns)
 
 
-def label_cell(store: Store) -> Callable[[Labels], Any]:
+def label_cell(store: Store) -> Callable[[LabelNames], Any]:
     """How a table holds labels: a name, or in a multi-label project a tuple of them."""
     return tuple if store.multilabel else lambda labels: labels[0]
 

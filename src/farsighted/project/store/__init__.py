@@ -1,11 +1,16 @@
 """A project's store. All SQL is in this package."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from farsighted.errors import InputError, ProjectError
+from farsighted.project.store import migrations
+from farsighted.project.store.annotators import Annotators
 from farsighted.project.store.answers import Answers
+from farsighted.project.store.audits import Audits
 from farsighted.project.store.blocks import Blocks
+from farsighted.project.store.classes import Classes
 from farsighted.project.store.database import Database
 from farsighted.project.store.items import Items, StoredItem
 from farsighted.project.store.reservations import Reservations
@@ -24,16 +29,20 @@ class Store(Database):
         elif not (folder / FILE_NAME).is_file():
             raise absent
         super().__init__(folder / FILE_NAME)
-        if self.is_blank:
+        if self.format_version == 0:
             if not create:
                 raise absent
-            self.create_schema()
+            migrations.create(self)
+        migrations.upgrade(self)
         self.folder = folder
         self.cache = folder / "cache"
         self.sources = Sources(self, folder)
         self.items = Items(self)
         self.blocks = Blocks(self)
+        self.classes = Classes(self)
+        self.annotators = Annotators(self)
         self.answers = Answers(self)
+        self.audits = Audits(self)
         self.reservations = Reservations(self)
 
     @property
@@ -44,12 +53,28 @@ class Store(Database):
     def cost_unit(self) -> str:
         return str(self.setting("cost_unit", "seconds"))
 
+    @cached_property
+    def key_prefix(self) -> str:
+        """Marks this project's keys, in a form that no spreadsheet takes for a number or date."""
+        return f"k{self.setting('uid', '')[:6]}_"
+
+    def key_of(self, item: int) -> str:
+        """An item's key as users see it."""
+        return f"{self.key_prefix}{item}"
+
+    def item_of(self, key: str) -> int | None:
+        """The reverse of `key_of`; None for any other text."""
+        number = key.removeprefix(self.key_prefix)
+        is_ours = number != key and number.isascii() and number.isdecimal() and len(number) < 19
+        return int(number) if is_ours else None
+
     def find(self, ids: Iterable[str]) -> list[StoredItem]:
-        """The items with these ids, in order."""
+        """The items with these ids or keys, in order."""
         ids = [ids] if isinstance(ids, str) else [str(id) for id in ids]
-        keys = self.items.keys_of(ids)
-        for id in ids:
-            if id not in keys:
-                raise InputError(f"the project has no item with the id {id!r}")
+        keys = {id: key for id in ids if (key := self.item_of(id)) is not None}
+        keys |= self.items.keys_of(id for id in ids if id not in keys)
         items = self.items.by_key(keys.values())
+        for id in ids:
+            if keys.get(id) not in items:
+                raise InputError(f"the project has no item with the id {id!r}")
         return [items[keys[id]] for id in ids]

@@ -6,17 +6,22 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from farsighted.errors import ProjectError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = 0x46415253  # "FARS"
 _BUSY_SECONDS = 120
 _PAGE_ROWS = 20_000
 _MOST_PARAMETERS = 900
+
+
+class UnwritableError(ProjectError):
+    """A store on a disk that is full or read-only."""
 
 
 class Database:
@@ -25,11 +30,9 @@ class Database:
     def __init__(self, file: Path) -> None:
         self._file = file
         self._lock = threading.RLock()
+        self._why_read_only: str | None = None
         with self._explained():
-            self._connection = sqlite3.connect(
-                file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self.close = weakref.finalize(self, _close, self._connection, self._lock)
+            self._connect(file)
             self._check_format()
             # WAL can corrupt under several writers on the SQLite versions that many users have.
             self._connection.execute("PRAGMA journal_mode = DELETE")
@@ -38,18 +41,34 @@ class Database:
             self._connection.execute("PRAGMA cache_size = -65536")
 
     @property
-    def is_blank(self) -> bool:
-        return bool(self.value("PRAGMA user_version") == 0)
+    def format_version(self) -> int:
+        """Zero for a file that has no schema yet."""
+        return int(self.value("PRAGMA user_version"))
 
-    def create_schema(self) -> None:
-        with self.transaction():
-            if not self.is_blank:
-                return
-            # executescript would commit first, and a kill must not leave half a schema.
-            for statement in _statements(Path(__file__).with_name("schema.sql").read_text()):
-                self.run(statement)
-            self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
-            self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+    def set_format_version(self, version: int) -> None:
+        self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+        self.run(f"PRAGMA user_version = {version}")
+
+    @property
+    def is_writable(self) -> bool:
+        return self._why_read_only is None
+
+    @contextmanager
+    def read_only_copy(self, why: str) -> Iterator[None]:
+        """Switch to a copy in memory, which can be changed in this block and never after it."""
+        with self._lock, self._explained():
+            on_disk, close = self._connection, self.close
+            self._connect(":memory:")
+            on_disk.backup(self._connection)
+            close()
+            yield
+            self._connection.execute("PRAGMA query_only = ON")
+            self._why_read_only = why
+
+    def run_script(self, file: Path) -> None:
+        """Unlike ``executescript``, this stays inside the open transaction."""
+        for statement in _statements(file.read_text(encoding="utf-8")):
+            self.run(statement)
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
@@ -104,6 +123,12 @@ class Database:
             [(name, json.dumps(value)) for name, value in settings.items()],
         )
 
+    def _connect(self, file: Path | str) -> None:
+        self._connection = sqlite3.connect(
+            file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        self.close = weakref.finalize(self, _close, self._connection, self._lock)
+
     def _check_format(self) -> None:
         with self.transaction(write=False):
             version, owner = self.value("PRAGMA user_version"), self.value("PRAGMA application_id")
@@ -120,10 +145,11 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-            if remedy is None:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if (remedy := _REMEDIES.get(code)) is None:
                 raise
-            raise ProjectError(f"cannot use {self._file} ({error}): {remedy}") from error
+            message = self._why_read_only or f"cannot use {self._file} ({error}): {remedy}"
+            raise (UnwritableError if code in _UNWRITABLE else ProjectError)(message) from error
 
 
 def _close(connection: sqlite3.Connection, lock: AbstractContextManager) -> None:
@@ -140,6 +166,23 @@ _REMEDIES = {
     sqlite3.SQLITE_CORRUPT: "restore it from a backup, or try sqlite3's .recover on a copy",
     sqlite3.SQLITE_NOTADB: "restore it from a backup",
 }
+_UNWRITABLE = {
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+}
+
+
+# A project has few distinct sets of classes or names, and very many rows that hold them.
+@lru_cache(maxsize=4096)
+def to_json(values: tuple | None) -> str | None:
+    return None if values is None else json.dumps(values)
+
+
+@lru_cache(maxsize=4096)
+def from_json(cell: str | None) -> Any:
+    return None if cell is None else tuple(json.loads(cell))
 
 
 def to_cell(text: str | None) -> str | bytes | None:

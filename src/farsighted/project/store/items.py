@@ -1,5 +1,7 @@
 """The items, and which row of the vector file holds each."""
 
+import math
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -76,6 +78,23 @@ class Items:
             for id, key in self._database.run_among(query + " WHERE id IN ({})", cells)
         }
 
+    def holders_of(self, ids: Iterable[str]) -> dict[str, list[tuple[float, int]]]:
+        """For each id, the items that have had it and until when, the earliest first."""
+        cells = [to_cell(id) for id in ids]
+        holders: dict[str, list[tuple[float, int]]] = {}
+        former = "SELECT id, until, item FROM former_ids WHERE id IN ({}) ORDER BY until"
+        for id, until, key in self._database.run_among(former, cells):
+            holders.setdefault(from_cell(id), []).append((until, key))
+        for id, key in self._database.run_among(
+            "SELECT id, key FROM items WHERE id IN ({})", cells
+        ):
+            holders.setdefault(from_cell(id), []).append((math.inf, key))
+        return holders
+
+    def removed_among(self, keys: Iterable[int]) -> set[int]:
+        query = "SELECT key FROM items WHERE removed AND key IN ({})"
+        return {key for (key,) in self._database.run_among(query, keys)}
+
     def any_id_begins(self, prefix: str) -> bool:
         query = "SELECT 1 FROM items WHERE id >= ? AND id < ? LIMIT 1"
         return bool(self._database.run(query, to_cell(prefix), to_cell(prefix + "\U0010ffff")))
@@ -150,10 +169,11 @@ class Items:
     def update(self, changes: Sequence[tuple[StoredItem, str, Entry]]) -> None:
         """Give items a new id and description. Their old ids go on working where still free."""
         renamed = [item for item, id, _ in changes if item.id != id]
+        now = time.time()
         with self._database.transaction():
             self._write(
-                "INSERT OR REPLACE INTO former_ids VALUES (?, ?)",
-                [(to_cell(item.id), item.key) for item in renamed],
+                "INSERT INTO former_ids VALUES (?, ?, ?)",
+                [(to_cell(item.id), item.key, now) for item in renamed],
             )
             # Ids may change places, so each is first vacated for one that no file can have.
             self._write(

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from farsighted.project.consensus import ClassKeys
-from farsighted.project.store.answers import from_json, to_json
-from farsighted.project.store.database import Database
+from farsighted.project.store.database import Database, from_cell, from_json, to_cell, to_json
 
 
 class Reservation(NamedTuple):
@@ -33,6 +32,12 @@ class Reservations:
         """Expired ones too: an audit that comes back late is still a random draw."""
         return _reservations(self._database.run_among(_SELECT + " WHERE item IN ({})", items))
 
+    def sent_out_as(self, ids: Iterable[str]) -> list[tuple[str, int]]:
+        """The items, expired ones too, that had one of these ids when they were reserved."""
+        query = "SELECT id, item FROM reservations WHERE id IN ({})"
+        rows = self._database.run_among(query, map(to_cell, ids))
+        return [(from_cell(id), item) for id, item in rows]
+
     def hold(self, reservations: Sequence[Reservation], seconds: float) -> None:
         now = time.time()
         with self._database.transaction():
@@ -41,7 +46,8 @@ class Reservations:
                 [(reservation.item, now) for reservation in reservations],
             )
             self._database.run_many(
-                "INSERT INTO reservations VALUES (?, ?, ?, ?, ?, ?, ?)"
+                "INSERT INTO reservations"
+                " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, (SELECT id FROM items WHERE key = ?1))"
                 " ON CONFLICT (item, annotator) DO UPDATE SET expires_at = excluded.expires_at",
                 [(*r[:3], to_json(r.suggestion), *r[4:], now + seconds) for r in reservations],
             )
