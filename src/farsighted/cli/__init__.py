@@ -31,6 +31,7 @@ app.command()(simulate.simulate)
 app.command()(batches.release)
 app.command()(add.relocate)
 app.command()(labels.classes)
+app.command()(labels.mistakes)
 
 
 def _show_version(asked: bool) -> None:

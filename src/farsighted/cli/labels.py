@@ -1,12 +1,15 @@
-"""`import` and `classes`."""
+"""`import`, `classes` and `mistakes`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from farsighted.cli.options import ProjectFolder, open_project, text_option
+from farsighted.cli.options import Out, ProjectFolder, destination, open_project, text_option
 from farsighted.cli.output import count, printable, say
+
+if TYPE_CHECKING:
+    from farsighted.project import ImportReport
 
 
 def import_labels(
@@ -26,6 +29,20 @@ def import_labels(
     skip_unknown: Annotated[
         bool, typer.Option("--skip-unknown", help="Leave out rows whose id is not in the project.")
     ] = False,
+    accept_predictions: Annotated[
+        bool,
+        typer.Option(
+            "--accept-predictions", help="From predict's output, also take rows nobody changed."
+        ),
+    ] = False,
+    ids: Annotated[
+        str | None,
+        text_option(
+            "WHEN",
+            "'now' or 'earlier': which items a file without keys means, "
+            "if its ids have passed to other items.",
+        ),
+    ] = None,
     id_column: Annotated[str | None, text_option("NAME", "The column of ids.")] = None,
     label_column: Annotated[str | None, text_option("NAME", "The column of labels.")] = None,
     seconds_column: Annotated[str | None, text_option("NAME", "The column of times.")] = None,
@@ -53,12 +70,34 @@ def import_labels(
             label_column=label_column,
             seconds_column=seconds_column,
             annotator_column=annotator_column,
-            accept_predictions=False,
+            accept_predictions=accept_predictions,
+            ids=ids,  # type: ignore[arg-type]
             where=dict(condition.split("=", 1) for condition in where or ()) or None,
         )
+    _show_import(report)
+
+
+def _show_import(report: "ImportReport") -> None:
     say(f"Recorded {count(report.recorded, 'answer')}.")
+    if report.new_classes:
+        say(f"New classes: {', '.join(map(repr, report.new_classes))}.")
     if report.unchanged:
         say(f"{count(report.unchanged, 'row')} changed nothing.")
+    if report.predictions:
+        say(
+            f"Left out {count(report.predictions, 'prediction')} that nobody changed: "
+            "--accept-predictions records them as people's labels."
+        )
+    if report.outdated:
+        say(
+            f"Left out {count(report.outdated, 'row')} repeating a label that has since been "
+            "changed or withdrawn: to go back to it, import just those rows with --review."
+        )
+    if report.overruled:
+        say(
+            f"{count(report.overruled, 'answer')} did not change the item's label, as a review or "
+            "a majority says otherwise: to overrule that, import with --review."
+        )
     if report.unknown:
         say(f"Left out {count(report.unknown, 'row')} with unknown ids.")
     if report.disputed:
@@ -73,21 +112,70 @@ def classes(
     names: Annotated[
         list[str] | None, typer.Argument(metavar="NAME", help="Classes to make.")
     ] = None,
+    describe: Annotated[
+        tuple[str, str] | None,
+        text_option("NAME TEXT", "Say what belongs in a class, and make it if it is new."),
+    ] = None,
+    file: Annotated[
+        Path | None,
+        text_option(
+            "FILE", "Make the classes in a list, or a table of name,description.", "--from"
+        ),
+    ] = None,
+    encoding: Annotated[
+        str | None, text_option("NAME", "That file's encoding, if it is not UTF-8.")
+    ] = None,
     rename: Annotated[
         tuple[str, str] | None, text_option("OLD NEW", "Rename a class, keeping its labels.")
     ] = None,
+    merge: Annotated[
+        tuple[str, str] | None, text_option("OLD INTO", "Count one class's labels as another's.")
+    ] = None,
+    delete: Annotated[
+        str | None, text_option("NAME", "Delete a class. Its items become unlabelled.")
+    ] = None,
 ) -> None:
-    """List, make or rename classes.
+    """List, make, describe, rename, merge or delete classes.
 
-    A label makes its class by itself; make classes ahead to offer them to annotators.
+    A label makes its class by itself. A class made ahead is offered to annotators, and its name or
+    description teaches the model before any label does.
 
     \b
     farsighted classes otters otter mink empty
+    farsighted classes otters --describe otter "a sleek brown animal, often swimming"
     """
     with open_project(folder) as project:
         if rename:
             project.rename_class(*rename)
-        for name in names or ():
-            project.add_class(name)
-        for name in project.classes:
-            typer.echo(printable(name))
+        wanted: dict[str, str | None] = dict.fromkeys(names or ())
+        if file:
+            from farsighted.exchange import read_classes
+
+            wanted |= read_classes(file, encoding=encoding)
+        if wanted := wanted | dict([describe] if describe else []):
+            project.add_classes(wanted)
+        if merge:
+            project.merge_classes(*merge)
+        if delete is not None:
+            before = project.status()["labelled"]
+            project.delete_class(delete)
+            if lost := before - project.status()["labelled"]:
+                say(f"{count(lost, 'item')} now without a label; the answers stay in the history.")
+        for _, name, description in project.class_details:
+            typer.echo(printable(name) + (f"\t{printable(description)}" if description else ""))
+
+
+def mistakes(folder: ProjectFolder, out: Out = None) -> None:
+    """List the labels that are likely to be wrong, the likeliest first.
+
+    These are the ones that Review shows on the page. Correct the label column, and import the file
+    with --review, which also confirms the rows that you left as they were.
+
+    \b
+    farsighted mistakes otters --out check.csv
+    """
+    with open_project(folder) as project:
+        project.check_output(out, None)
+        table = project.label_mistakes()
+        table.write(destination(out))
+    say(f"{count(len(table), 'label')} may be wrong.")

@@ -147,6 +147,14 @@ class ClassNames:
         self._aliases |= {_plain(name): key for name, key in self.keys.items()}
 
 
+def agreed_labels(store: Store) -> dict[str, LabelNames]:
+    """The class names of each labelled item, by id."""
+    with store.transaction(write=False):
+        agreed = sorted(store.answers.consensus().items())
+        ids, names = store.items.ids_of(key for key, _ in agreed), ClassNames(store)
+    return {ids[key]: names.decode(one.classes) for key, one in agreed if one.classes is not None}
+
+
 def _checked(uses: Iterable[tuple[str, str]], classes: Iterable[str]) -> list[str]:
     spellings = {_folded(name): name for name in classes}
     known = set(map(_plain, classes))

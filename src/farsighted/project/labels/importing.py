@@ -7,13 +7,22 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from farsighted import exchange
 from farsighted.errors import InputError
-from farsighted.project.consensus import ClassKeys, Logged, as_merged, ballot, decide, standing
+from farsighted.project.consensus import (
+    LABELLING,
+    ClassKeys,
+    Logged,
+    as_merged,
+    ballot,
+    decide,
+    standing,
+)
 from farsighted.project.labels.classes import ClassNames, some_of
 from farsighted.project.labels.matching import Ids, match_rows
 from farsighted.project.labels.recording import record
@@ -66,6 +75,31 @@ def import_sheet(store: Store, sheet: Sheet, options: ImportOptions) -> ImportRe
         raise InputError(f"nothing was imported from {sheet.name}: {error}") from error
 
 
+def first_unimported(store: Store, file: Path) -> str | None:
+    """The place of a label that someone wrote in this file and that the log lacks, if any."""
+    try:
+        rows = exchange.read_labels(file, multilabel=store.multilabel)
+    except InputError as error:
+        # One of our sheets that no longer reads has been saved by someone.
+        with file.open("rb") as opened:
+            is_ours = store.key_prefix.encode() in opened.read(1 << 16).replace(b"\0", b"")
+        return str(error) if is_ours and _has_label_column(file) else None
+    rows = [row for row in rows if not (row.skipped or _is_as_written(row))]
+    if any(row.from_model and not row.check for row in rows):  # Format 1's predictions.
+        return None
+    keys, _ = match_rows(store, rows, None, "now")
+    histories, classes = store.answers.histories({key for key in keys if key}), ClassNames(store)
+    for row, key in zip(rows, keys, strict=True):
+        if not any(_says(old, row.labels, classes) for old in histories[key or 0]):
+            return row.place
+    return None
+
+
+def _has_label_column(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return b"label" in opened.readline(1 << 16).replace(b"\0", b"")
+
+
 def take_source_labels(store: Store, labels: Mapping[int, LabelNames]) -> int:
     """Record the labels that a source carries, where they differ from what it last carried.
 
@@ -78,17 +112,24 @@ def take_source_labels(store: Store, labels: Mapping[int, LabelNames]) -> int:
             earlier = [one for one in histories[key] if (one.token or "").startswith(_FROM_SOURCE)]
             # The token records the names as the source wrote them, whatever becomes of the classes.
             check = exchange.label_check(names)
-            if key in removed or (earlier and _carried(earlier[-1], names, check, classes)):
+            last = earlier[-1] if earlier else None
+            if key in removed or (
+                last and ((last.token or "").endswith(check) or _says(last, names, classes))
+            ):
                 continue
             token = f"{_FROM_SOURCE}{key}:{len(earlier)}:{check}"
             answers.append(Answer(store.key_of(key), names, token=token))
         return record(store, answers, free=True)
 
 
-def _carried(last: Logged, names: LabelNames, check: str, classes: ClassNames) -> bool:
-    if (last.token or "").endswith(check) or set(classes.decode(last.classes)) == set(names):
-        return True
-    return set(as_merged(last.classes, classes.successors)) == set(map(classes.find, names))
+def _says(answer: Logged, names: LabelNames, classes: ClassNames) -> bool:
+    """Whether a logged answer gave these labels, by their names then or now."""
+    if answer.action not in LABELLING:
+        return False
+    merged = set(as_merged(answer.classes, classes.successors))
+    return set(names) == set(classes.decode(answer.classes)) or merged == set(
+        map(classes.find, names)
+    )
 
 
 class _Import:
@@ -213,7 +254,7 @@ class _Import:
         if _is_as_written(said.row) and not said.row.from_model:  # An export, come back untouched.
             if agreed == said.classes:
                 return "new" if said.action == "review" else "unchanged"
-            if any(is_same(old) for old in history if old.action in ("label", "review")):
+            if any(is_same(old) for old in history if old.action in LABELLING):
                 return "outdated"
         if now is None and is_out:
             return "new"  # It was asked for again.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from farsighted.project.base import ProjectBase
 from farsighted.project.consensus import ballot
 from farsighted.project.labels import recording
-from farsighted.project.labels.classes import ClassNames
+from farsighted.project.labels.classes import ClassNames, agreed_labels
 from farsighted.project.records import Answer, ImportReport, LabelClass, LabelNames
 
 
@@ -77,11 +77,7 @@ class LabelMethods(ProjectBase):
         dict
             A tuple of class names for the id of each labelled item.
         """
-        store = self._store
-        with store.transaction(write=False):
-            agreed = sorted(store.answers.consensus().items())
-            ids, names = store.items.ids_of(key for key, _ in agreed), ClassNames(store)
-        return {ids[key]: names.decode(a.classes) for key, a in agreed if a.classes is not None}
+        return agreed_labels(self._store)
 
     def history(self, id: str) -> list[Answer]:
         """Every answer about an item, as logged, whether or not it still counts.

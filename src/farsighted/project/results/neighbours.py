@@ -49,7 +49,14 @@ class Neighbours:
         keys = self.snapshot.keys[rows].tolist()
         ids = self._store.items.ids_of(keys)
         distance = distances.astype(float).round(6).tolist()
-        return make_table(self._store, {"id": [ids[key] for key in keys], "distance": distance})
+        return make_table(
+            self._store,
+            {
+                "id": [ids[key] for key in keys],
+                "distance": distance,
+                "key": list(map(self._store.key_of, keys)),
+            },
+        )
 
     def _read_query(self, query: str | Path) -> tuple[np.ndarray, np.ndarray]:
         """Its vector, and a mask of the rows that cannot be an answer."""

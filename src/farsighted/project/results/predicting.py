@@ -14,7 +14,7 @@ from farsighted.project.ingest.sources import list_source, source_at
 from farsighted.project.labels.classes import ClassNames
 from farsighted.project.records import Progress
 from farsighted.project.results.table import Table
-from farsighted.project.results.tables import label_cell, make_table
+from farsighted.project.results.tables import Spelling, label_cell, make_table
 from farsighted.project.schema import Space
 from farsighted.project.store import Store
 from farsighted.project.store.database import from_cell
@@ -49,12 +49,14 @@ def predict_items(
         if len(rows) > step:
             progress("Predicting", len(classes), len(rows))
     confidence = confidence.clip(max=_SUREST_GUESS)
+    by = ["model"] * len(pairs)
     for place, (key, _) in enumerate(pairs):
         if (agreed := trainer.consensus.get(key)) and agreed.classes is not None:
-            classes[place], confidence[place] = agreed.classes, 1.0
-    return make_table(
-        store, _columns(store, [from_cell(id) for _, id in pairs], classes, confidence)
-    )
+            classes[place], confidence[place], by[place] = agreed.classes, 1.0, "person"
+    columns = _columns(store, [from_cell(id) for _, id in pairs], classes, confidence)
+    columns["labelled_by"], columns["key"] = by, [store.key_of(key) for key, _ in pairs]
+    columns["check"] = list(map(Spelling(store).check, classes))
+    return make_table(store, columns)
 
 
 def predict_source(store: Store, trainer: Trainer, place: str | Path, progress: Progress) -> Table:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from farsighted.errors import InputError
+from farsighted.exchange import label_check
 from farsighted.project.labels.classes import ClassNames
+from farsighted.project.labels.importing import first_unimported
 from farsighted.project.records import Item, LabelNames, Pick
+from farsighted.project.results.mistakes import Opinion
 from farsighted.project.results.table import Table
 from farsighted.project.store import Store
 from farsighted.project.store.reservations import Reservation
@@ -51,33 +54,49 @@ def describe_reservations(store: Store, reservations: Sequence[Reservation]) -> 
 
 
 def labels_table(store: Store) -> Table:
-    consensus = sorted(store.answers.consensus().items())
-    labelled = [(key, v.classes, v) for key, v in consensus if v.classes is not None]
-    ids, classes = store.items.ids_of(key for key, _, _ in labelled), ClassNames(store)
-    cell = label_cell(store)
+    with store.transaction(write=False):
+        labelled = {
+            k: a for k, a in sorted(store.answers.consensus().items()) if a.classes is not None
+        }
+        ids, spell = store.items.ids_of(labelled), Spelling(store)
+    agreed = labelled.values()
     return make_table(
         store,
         {
-            "id": [ids[key] for key, _, _ in labelled],
-            "label": [cell(classes.decode(keys)) for _, keys, _ in labelled],
-            "annotator": [agreed.annotator or None for _, _, agreed in labelled],
-            "seconds": [agreed.seconds for _, _, agreed in labelled],
-            "votes": [len(agreed.voters) for _, _, agreed in labelled],
+            "id": [ids[key] for key in labelled],
+            "label": [spell.cell(one.classes) for one in agreed],
+            "annotator": [one.annotator or None for one in agreed],
+            "seconds": [one.seconds for one in agreed],
+            "votes": [len(one.voters) for one in agreed],
+            "key": list(map(store.key_of, labelled)),
+            "check": [spell.check(one.classes) for one in agreed],
+        },
+    )
+
+
+def mistakes_table(store: Store, doubted: Mapping[str, Opinion]) -> Table:
+    """A sheet whose label column can be corrected, and imported as a review."""
+    items = [item for item in describe_items(store, doubted) if not item.reviewed]
+    opinions, cell = [doubted[item.id] for item in items], label_cell(store)
+    return make_table(
+        store,
+        {
+            "id": [item.id for item in items],
+            "label": [cell(one.labels) for one in opinions],
+            "suggestion": [cell(one.suggestion or ()) for one in opinions],
+            "suggestion_confidence": [round(one.confidence or 0, 4) for one in opinions],
+            **_content_columns(items),
+            "key": [item.key for item in items],
+            "check": [label_check(one.labels) for one in opinions],
         },
     )
 
 
 def batch_table(store: Store, picks: Sequence[Pick]) -> Table:
     """A batch as a sheet to fill in: the label column is blank."""
-    ids, cell = [pick.id for pick in picks], label_cell(store)
-    media = [item.media for item in describe_items(store, ids)]
-    where_present: dict[str, list] = {
-        "annotator": [pick.annotator or None for pick in picks],
-        "path": [one and one.path for one in media],
-        "text": [one and one.text for one in media],
-    }
+    cell = label_cell(store)
     columns: dict[str, Sequence] = {
-        "id": ids,
+        "id": [pick.id for pick in picks],
         # Enough digits to drop the noise of floating point, and no more.
         "cost": [float(f"{pick.cost:.12g}") for pick in picks],
         "label": [None] * len(picks),
@@ -85,8 +104,27 @@ def batch_table(store: Store, picks: Sequence[Pick]) -> Table:
             None if pick.suggestion is None else cell(pick.suggestion) for pick in picks
         ],
     }
-    columns |= {name: values for name, values in where_present.items() if any(values)}
-    return make_table(store, columns)
+    if any(pick.annotator for pick in picks):
+        columns["annotator"] = [pick.annotator or None for pick in picks]
+    columns |= _content_columns(describe_items(store, [pick.key for pick in picks]))
+    return make_table(store, columns | {"key": [pick.key for pick in picks]})
+
+
+def _content_columns(items: Sequence[Item]) -> dict[str, Sequence]:
+    columns = {
+        "path": [item.media and item.media.path for item in items],
+        "text": [item.media and item.media.text for item in items],
+    }
+    return {name: values for name, values in columns.items() if any(values)}
+
+
+class Spelling:
+    """The ``label`` and ``check`` cells for sets of class keys, each worked out once."""
+
+    def __init__(self, store: Store) -> None:
+        decode, cell = ClassNames(store).decode, label_cell(store)
+        self.cell = cache(lambda classes: cell(decode(classes)))
+        self.check = cache(lambda classes: label_check(decode(classes)))
 
 
 def label_cell(store: Store) -> Callable[[LabelNames], Any]:
@@ -100,7 +138,7 @@ def make_table(
     """Add each clip's start and end. ``media`` is for ids from outside the project."""
 
     def media_of_rows() -> Sequence[Media | None]:
-        return media or [item.media for item in describe_items(store, columns["id"])]
+        return media or [item.media for item in describe_items(store, columns["key"])]
 
     if any(source.options.get("clip") for source in store.sources.all().values()):
         media = media_of_rows()
@@ -121,3 +159,8 @@ def check_destination(store: Store, destination: Path) -> None:
         )
     if not place.parent.is_dir():
         raise InputError(f"there is no folder {destination.parent}: make it first")
+    if place.is_file() and (row := first_unimported(store, place)):
+        raise InputError(
+            f"{destination} holds labels that were never imported ({row}): "
+            "import it first, or choose another name"
+        )
