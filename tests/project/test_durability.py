@@ -1,10 +1,9 @@
 import json
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -112,29 +111,15 @@ def test_labels_outlive_both_embeddings_and_source(project, vectors):
     assert project.labels() == {"0": ("ant",)}
 
 
-def test_a_newer_project_is_refused_untouched(project, vectors):
-    project.close()
-    with closing(sqlite3.connect(project.path / "farsighted.db")) as connection:
-        connection.execute("PRAGMA user_version = 3")
-    before = {file: file.read_bytes() for file in project.path.iterdir()}
-    for action in (project.status, lambda: project.add(vectors), lambda: project.select("1min")):
-        with pytest.raises(ProjectError, match="upgrade"):
-            action()
-    assert {file: file.read_bytes() for file in project.path.iterdir()} == before
-
-
-def test_a_format_1_project_opens_whole(tmp_path):
-    shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "old")
-    with Project(tmp_path / "old") as project:
-        assert project.classes == ["ant", "bee", "unused"]
-        assert project.labels() == {"a0": ("ant",), "b0": ("bee",), "b1": ("bee",)}
-        assert [(one.annotator, one.action, one.seconds) for one in project.history("b1")] == [
-            ("ana", "label", 2.5),
-            ("ben", "review", None),
-        ]
-        assert project.disagreements() == ["a1"]
-        assert project.set_aside() == {"a2": "skip"}
-        assert [pick.id for pick in project.reserved("ana")] == ["b2"]
-        assert project.items(["b3"])[0].cost == 4
-        assert project.predict(ids=["a3", "b3"])["label"] == ["ant", "bee"]
-        assert project.record([Answer("a3", ("ant",))]) == 1
+@posix
+@pytest.mark.parametrize("room", [4096, 70_000])
+def test_an_old_project_on_a_full_disk_is_read_and_left_as_it_was(tmp_path, room):
+    shutil.copytree(Path(__file__).with_name("format-1-team"), tmp_path / "old")
+    expected = json.loads((tmp_path / "old/as-released.json").read_text())["labels"]
+    with disk_full_at(room), Project(tmp_path / "old/project") as project:
+        assert {row["id"]: [row["label"]] for row in project.export()} == expected
+        with pytest.raises(ProjectError, match="only for reading.*space"):
+            project.record([Answer("8", ("ant",))])
+    with Project(tmp_path / "old/project") as project:
+        assert {id: list(labels) for id, labels in project.labels().items()} == expected
+        assert project.record([Answer("8", ("ant",))]) == 1

@@ -69,6 +69,9 @@ def test_ids_and_labels_match_under_unicode_normalisation(blank, sheet):
         ("ana:ant ana:bee ana::undo", ("ant",)),
         ("ana:ant ben::undo ana::skip", ("ant",)),
         ("ana:ant ana::undo", None),
+        ("ben:ant Ben:ant ana:bee", None),
+        ("cy:bee:review ana:ant ben:ant cy:ant", ("bee",)),
+        ("cy:bee:review ana:ant:review", ("ant",)),
     ],
 )
 def test_latest_labels_count_and_the_majority_wins(project, answers, expected):
@@ -142,3 +145,74 @@ def test_several_labels_go_through_votes_prediction_and_files(blank, vectors, tm
         assert {id: set(labels) for id, labels in second.labels().items()} == {
             id: set(labels) for id, labels in blank.labels().items()
         }
+
+
+def test_an_undo_can_name_its_answer_and_is_harmless_twice(project):
+    project.record([Answer("0", "ant", token="a"), Answer("0", "bee", token="b", action="review")])
+    project.record([Answer("0", action="undo", undoes="a")] * 2)
+    assert project.labels() == {"0": ("bee",)}
+    project.record([Answer("0", action="undo", undoes="b")])
+    assert project.labels() == {}
+
+
+def test_an_undone_label_counts_for_nobody(project):
+    project.record([Answer("0", "ant", "ana"), Answer("1", "ant", "ana", seconds=2)])
+    project.record(Answer(id, annotator="Ana ", action="undo") for id in "01")
+    status = project.status()
+    assert status["annotators"] == {"ana": {"labelled": 0, "spent": 2}}
+    assert status["classes"]["ant"]["labelled"] == 0
+
+
+def test_a_reviewed_item_gets_no_second_opinion(project):
+    project.record([Answer("0", "ant", "ana"), Answer("1", "bee", "cy", action="review")])
+    picked = {pick.id for pick in project.select("20items", annotator="ben", overlap=0.5)}
+    assert picked & {"0", "1"} == {"0"}
+
+
+def test_merging_settles_ties_and_keeps_the_history(project, truth):
+    project.record([Answer("0", "ant", "ana"), Answer("0", "emmet", "ben"), Answer("1", "bee")])
+    project.record([Answer("3", "emmet")])
+    (emmet,) = (one.key for one in project.class_details if one.name == "emmet")
+    assert project.predict(ids=["6"])["label"] == ["emmet"]
+    project.merge_classes("emmet", "ant")
+    project.record([Answer("9", "emmet"), Answer("12", class_keys=(emmet,))])
+    assert project.predict(ids=["6"])["label"] == ["ant"]
+    assert project.disagreements() == []
+    assert {name: c["labelled"] for name, c in project.status()["classes"].items()} == {
+        "ant": 4,
+        "bee": 1,
+    }
+    assert [answer.labels for answer in project.history("0")] == [("ant",), ("emmet",)]
+    with pytest.raises(InputError, match="has become 'ant'"):
+        project.delete_class("emmet")
+
+
+def test_deleting_a_class_returns_its_items_to_the_pool(project):
+    project.record([Answer("0", "ant"), Answer("0", "junk"), Answer("1", "bee")])
+    project.record([Answer("2", "ant", "ana"), Answer("2", "junk", "ben", action="review")])
+    junk = project.class_details[1].key
+    project.predict()
+    project.delete_class("junk")
+    assert project.labels() == {"1": ("bee",)}
+    assert "junk" not in {*project.predict()["label"], *project.status()["classes"]}
+    assert {"0", "2"} <= {pick.id for pick in project.select("300items")}
+    with pytest.raises(InputError, match="deleted"):
+        project.record([Answer("3", class_keys=(junk,))])
+
+
+def test_a_new_class_can_take_a_name_that_another_gave_up(project):
+    project.record([Answer("0", "ant")])
+    project.rename_class("ant", "emmet")
+    project.add_class("ant", "  small,\nand  busy ")
+    project.record([Answer("1", "ant")])
+    assert project.labels() == {"0": ("emmet",), "1": ("ant",)}
+    assert [one.description for one in project.class_details] == [None, "small, and busy"]
+
+
+def test_likely_mistakes_are_listed_until_they_are_reviewed(project, truth, tmp_path):
+    project.record(Answer(str(row), "bee" if row == 9 else truth(row)) for row in range(45))
+    mistakes = project.label_mistakes()
+    assert (mistakes["id"], mistakes["label"], mistakes["suggestion"]) == (["9"], ["bee"], ["ant"])
+    mistakes.write(tmp_path / "check.csv")
+    assert project.import_labels(tmp_path / "check.csv", review=True).recorded == 1
+    assert len(project.label_mistakes()) == 0

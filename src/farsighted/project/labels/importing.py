@@ -148,13 +148,11 @@ class _Import:
         known = [(row, key) for row, key in known if key not in removed]
         items = {key for _, key in known}
         histories = store.answers.histories(items)
-        out = {held.item for held in store.reservations.on(items)}
         # Left out before classes are made, so that an old sheet does not revive a deleted one.
         fresh = [pair for pair in known if not self._names_deleted(pair[0], histories[pair[1]])]
         made = self._classes.add((name, row.place) for row, _ in fresh for name in row.labels)
         outcomes = [
-            (said, self._outcome(said, histories[said.item], said.item in out))
-            for said in self._statements(fresh)
+            (said, self._outcome(said, histories[said.item])) for said in self._statements(fresh)
         ]
         news = [said for said, outcome in outcomes if outcome == "new"]
         logged = store.answers.known_tokens(self._token(said) for said in news if said.row.made_at)
@@ -235,7 +233,7 @@ class _Import:
                 )
         return list(said.values())
 
-    def _outcome(self, said: _Said, history: Sequence[Logged], is_out: bool) -> _Outcome:
+    def _outcome(self, said: _Said, history: Sequence[Logged]) -> _Outcome:
         if not history or said.row.made_at is not None:
             return "new"  # A time puts an answer in its place, and its token stops a repeat.
         successors = self._classes.successors
@@ -256,12 +254,13 @@ class _Import:
                 return "new" if said.action == "review" else "unchanged"
             if any(is_same(old) for old in history if old.action in LABELLING):
                 return "outdated"
-        if now is None and is_out:
-            return "new"  # It was asked for again.
+        # A batch has its own check, so an item that was asked for again starts afresh.
         imported = [
             old
             for old in history
-            if (old.annotator, old.action) == (said.annotator, said.action) and _is_imported(old)
+            if (old.annotator, old.action) == (said.annotator, said.action)
+            and _is_imported(old)
+            and (old.token or "").endswith(said.row.check or "")
         ]
         from_here = [old for old in imported if (old.token or "").startswith(self._origin)]
         if from_here:
@@ -272,7 +271,7 @@ class _Import:
 
     def _token(self, said: _Said) -> str:
         if said.row.made_at is None:
-            return f"{self._origin}{uuid.uuid4().hex[:16]}"
+            return f"{self._origin}{uuid.uuid4().hex[:16]}:{said.row.check or ''}"
         labels = tuple(sorted(said.row.labels))
         who = said.row.annotator or self._options.annotator
         identity = ascii((said.item, who, said.action, labels, said.row.made_at))

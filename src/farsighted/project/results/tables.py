@@ -107,7 +107,10 @@ def batch_table(store: Store, picks: Sequence[Pick]) -> Table:
     if any(pick.annotator for pick in picks):
         columns["annotator"] = [pick.annotator or None for pick in picks]
     columns |= _content_columns(describe_items(store, [pick.key for pick in picks]))
-    return make_table(store, columns | {"key": [pick.key for pick in picks]})
+    keys = [pick.key for pick in picks]
+    # No label has this check: it tells this batch from a later one with the same items.
+    check = label_check([f"\0{store.answers.version()}", *keys])
+    return make_table(store, columns | {"key": keys, "check": [check] * len(keys)})
 
 
 def _content_columns(items: Sequence[Item]) -> dict[str, Sequence]:

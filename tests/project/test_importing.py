@@ -1,0 +1,172 @@
+"""Sheets as people really handle them: copied, edited, mangled and imported late."""
+
+import csv
+import shutil
+
+import numpy as np
+import pytest
+
+from farsighted.errors import InputError
+from farsighted.project import Answer
+
+
+def edit(file, change):
+    with file.open(newline="", encoding="utf-8-sig") as opened:
+        rows = [row | (change(row) or {}) for row in csv.DictReader(opened)]
+    with file.open("w", newline="", encoding="utf-8") as opened:
+        writer = csv.DictWriter(opened, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return file
+
+
+def drop_first_row(project, vectors):
+    np.save(vectors, np.load(vectors)[1:])
+    project.add(vectors)
+
+
+@pytest.fixture
+def batch(project, truth, tmp_path):
+    project.write_batch(project.select("9items", hold="1ms"), tmp_path / "batch.csv")
+    return edit(tmp_path / "batch.csv", lambda row: {"label": truth(row["id"])})
+
+
+def test_a_late_sheet_follows_its_items_when_rows_shift(project, vectors, truth, batch):
+    drop_first_row(project, vectors)
+    assert project.import_labels(batch).recorded == 9
+    assert all(names == (truth(int(id) + 1),) for id, names in project.labels().items())
+
+
+def test_a_file_without_keys_means_the_same_items_each_time(project, vectors, truth, sheet):
+    file = sheet([["id", "label"], *([row, truth(row)] for row in range(3, 12))])
+    project.import_labels(file)
+    drop_first_row(project, vectors)
+    assert project.import_labels(shutil.copy(file, file.with_name("copy.csv"))).recorded == 0
+    assert project.labels() == {str(row - 1): (truth(row),) for row in range(3, 12)}
+
+
+@pytest.mark.parametrize(("ids", "lands_on"), [("earlier", "4"), ("now", "5")])
+def test_an_id_that_changed_hands_is_never_guessed(project, vectors, sheet, ids, lands_on):
+    file = sheet([["id", "label"], [5, "ant"]])
+    drop_first_row(project, vectors)
+    with pytest.raises(InputError, match=r"row 2.*'5' has passed.*--ids"):
+        project.import_labels(file)
+    project.import_labels(file, ids=ids)
+    assert project.labels() == {lands_on: ("ant",)}
+
+
+def test_a_picks_id_that_changed_hands_is_refused_and_its_key_is_not(project, vectors):
+    project.reserve(["5"])
+    (pick,) = project.reserved()
+    drop_first_row(project, vectors)
+    with pytest.raises(InputError, match="key"):
+        project.record([Answer(pick.id, "ant")])
+    project.record([Answer(pick.key, "ant")])
+    assert project.labels() == {"4": ("ant",)}
+
+
+def test_ids_that_a_spreadsheet_took_for_numbers_do_not_matter(blank, sheet, tmp_path):
+    ids = ["1.10", "1.1", "007", "7"]
+    blank.add(sheet([["id", "vector"], *([id, f"[{n}, 1]"] for n, id in enumerate(ids))], "in.csv"))
+    blank.write_batch(blank.select("4items"), file := tmp_path / "batch.csv")
+    edit(file, lambda row: {"id": f"{float(row['id']):g}", "label": f"was {row['id']}"})
+    blank.import_labels(file)
+    assert blank.labels() == {id: (f"was {id}",) for id in ids}
+
+
+@pytest.mark.parametrize("action", ["review", "label", "undo"])
+def test_a_copy_of_an_old_sheet_undoes_nothing(project, batch, action):
+    project.import_labels(batch)
+    project.record([Answer(next(iter(project.labels())), "dog", action=action)])
+    before = project.labels()
+    copy = shutil.copy(batch, batch.with_name("copy.csv"))
+    free = next(str(row) for row in range(300) if not project.history(str(row)))
+    with copy.open("a") as file:
+        file.write(f"{free},1,ant,,\n")
+    report = project.import_labels(copy)
+    assert (report.recorded, report.outdated) == (1, 1)
+    assert project.labels() == before | {free: ("ant",)}
+
+
+def test_an_item_that_is_asked_for_again_takes_the_same_label_again(project, tmp_path):
+    for _ in range(2):
+        project.reserve(["5"])
+        project.write_batch(project.reserved(), file := tmp_path / "batch.csv")
+        assert project.import_labels(edit(file, lambda row: {"label": "cat"})).recorded == 1
+        project.record([Answer("5", action="undo")])
+
+
+def test_a_correction_that_loses_the_vote_is_reported(project, tmp_path):
+    project.record(Answer("0", "ant", who) for who in ("ana", "ben", "cy"))
+    project.export().write(file := tmp_path / "labels.csv")
+    edit(file, lambda row: {"label": "bee"})
+    assert project.import_labels(file).overruled == 1
+    assert project.labels() == {"0": ("ant",)}
+    assert project.import_labels(file, review=True).overruled == 0
+    assert project.labels() == {"0": ("bee",)}
+
+
+def test_an_old_export_does_not_turn_back_a_correction(project, tmp_path):
+    project.record([Answer("0", "ant")])
+    project.export().write(file := tmp_path / "labels.csv")
+    project.record([Answer("0", "bee")])
+    assert project.import_labels(file).outdated == 1
+    assert project.labels() == {"0": ("bee",)}
+
+
+def test_only_the_predictions_that_someone_changed_are_labels(project, batch, tmp_path):
+    project.import_labels(batch)
+    free = next(str(row) for row in range(300) if str(row) not in project.labels())
+    project.predict().write(file := tmp_path / "predictions.csv")
+    edit(file, lambda row: {"label": "dog"} if row["id"] == free else None)
+    report = project.import_labels(file)
+    assert (report.recorded, report.predictions, report.new_classes) == (1, 290, ("dog",))
+    assert len(project.labels()) == 10
+    assert project.import_labels(file, accept_predictions=True).recorded == 290
+
+
+def test_predictions_without_their_check_column_are_refused(project, sheet):
+    file = sheet([["id", "label", "confidence"], [0, "ant", 1.0], [1, "bee", 0.8731]])
+    with pytest.raises(InputError, match="--accept-predictions"):
+        project.import_labels(file)
+
+
+def test_a_filled_sheet_is_not_overwritten_until_it_is_imported(project, batch):
+    filled = batch.read_bytes()
+    for write in (project.export().write, lambda file: project.write_batch([], file)):
+        with pytest.raises(InputError, match="never imported"):
+            write(batch)
+    batch.write_bytes(filled.replace(b"ant", "fourmi é".encode("cp1252")))
+    with pytest.raises(InputError, match="never imported"):
+        project.check_output(batch, None)
+    batch.write_bytes(filled)
+    project.import_labels(batch)
+    for table in (project.predict(), project.export(), project.similar("0"), project.predict()):
+        table.write(batch)
+    for _ in range(2):
+        project.write_batch(project.select("3items"), batch)
+
+
+def test_one_persons_two_labels_for_an_item_are_refused(project, sheet):
+    with pytest.raises(InputError, match="row 2 and row 4 give '0' different labels"):
+        project.import_labels(sheet([["id", "label"], [0, "ant"], [1, "ant"], [0, "bee"]]))
+    assert project.classes == []
+
+
+def test_1_and_1_point_0_are_one_class(project, sheet):
+    report = project.import_labels(sheet([["id", "label"], [0, "1.0"], [1, "1"], [2, "1.10"]]))
+    project.import_labels(sheet([["id", "label"], [3, "1.00"], [4, "1.1"]]))
+    assert report.new_classes == ("1", "1.10")
+    assert project.export()["label"] == ["1", "1", "1.10", "1", "1.1"]
+
+
+def test_an_old_sheet_does_not_revive_a_deleted_or_renamed_class(project, sheet):
+    file = sheet([["id", "label"], [0, "ant"], [1, "bee"]])
+    project.import_labels(file)
+    project.rename_class("ant", "emmet")
+    project.delete_class("bee")
+    project.close()
+    assert project.import_labels(file).recorded == 0
+    project.record([Answer("3", "ant")])
+    assert project.classes == ["emmet"]
+    assert project.labels() == {"0": ("emmet",), "3": ("emmet",)}
