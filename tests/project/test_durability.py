@@ -118,7 +118,7 @@ def test_an_old_project_on_a_full_disk_is_read_and_left_as_it_was(tmp_path, room
     expected = json.loads((tmp_path / "old/as-released.json").read_text())["labels"]
     with disk_full_at(room), Project(tmp_path / "old/project") as project:
         assert {row["id"]: [row["label"]] for row in project.export()} == expected
-        with pytest.raises(ProjectError, match="only for reading.*space"):
+        with pytest.raises(ProjectError, match=r"only for reading.*space"):
             project.record([Answer("8", ("ant",))])
     with Project(tmp_path / "old/project") as project:
         assert {id: list(labels) for id, labels in project.labels().items()} == expected

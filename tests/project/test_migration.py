@@ -136,6 +136,6 @@ def test_a_read_only_project_can_be_exported(old, monkeypatch):
     monkeypatch.setattr(sqlite3, "connect", read_only)
     with Project(old / "project") as project:
         assert len(project.export()) == project.status()["labelled"] == 82
-        with pytest.raises(ProjectError, match="only for reading.*writable"):
+        with pytest.raises(ProjectError, match=r"only for reading.*writable"):
             project.record([Answer("8", ("ant",))])
     assert (old / "project/farsighted.db").read_bytes() == before

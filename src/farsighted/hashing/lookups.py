@@ -15,7 +15,6 @@ from farsighted.similarity.sparse import check_sparse
 from farsighted.vectors import check_count
 
 _CHUNK_BITS = 1 << 22
-_LONGEST_HEAP = 512
 
 
 def pack(bits: np.ndarray) -> np.ndarray:
@@ -94,7 +93,7 @@ class HammingRanking(Lookup):
         self.hash = hash
 
     def _arrange(self, bits: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
-        return {"codes": np.concatenate([self._codes(chunk) for chunk in bits])}
+        return {"codes": np.ascontiguousarray(np.concatenate(list(map(self._codes, bits))))}
 
     def _codes(self, bits: np.ndarray) -> np.ndarray:
         """Codes whose Hamming distance counts the functions that do not collide.
@@ -108,16 +107,8 @@ class HammingRanking(Lookup):
         return pack(bits)
 
     def _look_up(self, bits: np.ndarray, count: int | None) -> list[np.ndarray]:
-        import faiss
+        from farsighted.hashing.hamming import nearest_codes
 
-        codes, count = self.arrays_["codes"], count or min(100, self.n_items_)
-        if count <= _LONGEST_HEAP:
-            return list(faiss.knn_hamming(self._codes(bits), codes, count)[1])
-        lines, distances = [], np.empty(len(codes), dtype=np.int32)
-        for code in self._codes(bits):
-            pointers = faiss.swig_ptr(code), faiss.swig_ptr(codes)
-            faiss.hammings(*pointers, 1, len(codes), len(code), faiss.swig_ptr(distances))
-            radius = np.bincount(distances).cumsum().searchsorted(count)
-            within = np.flatnonzero(distances <= radius)
-            lines.append(within[np.argsort(distances[within].astype(np.uint16), kind="stable")])
-        return lines
+        codes = self.arrays_["codes"].view(np.uint64)
+        queries = np.ascontiguousarray(self._codes(bits)).view(np.uint64)
+        return list(nearest_codes(codes, queries, count or min(100, self.n_items_)))

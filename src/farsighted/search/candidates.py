@@ -106,5 +106,5 @@ def _signs(
         signs[:, 2] = reach
         signs[:, 3] = distances.shape[1] / (10 * best.shape[1])
         signs[:, 4] = np.e
-        # fmin takes NaN, which comes of too few candidates, as the greatest doubt.
+        # fmin takes NaN, which comes of too few candidates, as the worst sign.
         return np.fmin(np.log(abs(signs)), _LOG_RANGE).clip(min=-_LOG_RANGE)

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from farsighted.search.budgets import SearchBudget
 from farsighted.search.finder import Arrays, Finder
-from farsighted.search.request import Request
 from farsighted.search.results import NO_ROW, Found, merge, nearest, nothing_found
 from farsighted.search.scan import improve_by_scan, scan
 from farsighted.search.spaces import Space
@@ -83,11 +83,11 @@ class Cascade(Finder):
         self._unit = float(saved["units"][0])
 
     def search(
-        self, queries: Any, request: Request, allowed: np.ndarray | None, deadline: float
+        self, queries: Any, budget: SearchBudget, allowed: np.ndarray | None, deadline: float
     ) -> Found:
-        if (request.recall or 0) > _HIGHEST_RECALL:
-            return scan(self._space, queries, request.k, allowed)
-        began, found = perf_counter(), nothing_found(len(queries), request.k)
+        if (budget.recall or 0) > _HIGHEST_RECALL:
+            return scan(self._space, queries, budget.k, allowed)
+        began, found = perf_counter(), nothing_found(len(queries), budget.k)
         threads = thread_count() if deadline - began > _SECONDS_FOR_A_THREAD else 1
 
         def search_some(some: slice) -> None:
@@ -95,12 +95,12 @@ class Cascade(Finder):
                 now = perf_counter()
                 until = now + (deadline - now) / (some.stop - line)
                 spare = max(1, threads // len(queries))
-                one = self._search_one(queries[line], request, allowed, until, spare)
+                one = self._search_one(queries[line], budget, allowed, until, spare)
                 found.replace(slice(line, line + 1), one)
 
         in_parallel(search_some, shares(len(queries), threads))
         now = perf_counter()
-        if request.seconds and deadline - now > _SCAN_OVER_CASCADE * (now - began):
+        if budget.seconds and deadline - now > _SCAN_OVER_CASCADE * (now - began):
             return improve_by_scan(found, self._space, queries, allowed, deadline)
         return found
 
@@ -109,7 +109,7 @@ class Cascade(Finder):
 
     def wake(self) -> None:
         plane = np.r_[1.0, np.zeros(self._space.width)]
-        self.search(plane[None], Request(1, recall=0.1), None, math.inf)
+        self.search(plane[None], SearchBudget(1, recall=0.1), None, math.inf)
 
     def arrays(self) -> Arrays:
         return self._arrays
@@ -117,7 +117,7 @@ class Cascade(Finder):
     def _search_one(
         self,
         plane: np.ndarray,
-        request: Request,
+        budget: SearchBudget,
         allowed: np.ndarray | None,
         deadline: float,
         threads: int,
@@ -128,33 +128,33 @@ class Cascade(Finder):
         # The partitions densest at the hyperplane come first, taking each as Gaussian.
         spreads = self._typical_sizes * errors[0]
         order = np.argsort(np.square(query.gaps / spreads) / 2 + np.log(spreads))
-        cut, wanted = math.inf, request.candidates or len(self._space)
-        if request.recall is not None:
-            cut = self._tune(query, errors, request.k, 1 - request.recall)
+        cut, wanted = math.inf, budget.candidates or len(self._space)
+        if budget.recall is not None:
+            cut = self._tune(query, errors, budget.k, 1 - budget.recall)
         elif (deadline - perf_counter()) / self._seconds_per_row < _HASTY_SHARE * wanted:
             query.margins[:] = _HASTY_ERROR_BAR * errors[1:]
         threads = max(1, min(threads, wanted // _ROWS_FOR_A_THREAD))
 
         def search_share(share: int) -> Found:
             partitions = order[share::threads].copy()
-            best = Found(np.full(request.k, np.inf), np.full(request.k, NO_ROW))
+            best = Found(np.full(budget.k, np.inf), np.full(budget.k, NO_ROW))
             ends = np.cumsum(self._sizes[partitions])
             done, rows, pace = 0, wanted / threads, self._seconds_per_row
             while done < len(partitions):
                 began, read = perf_counter(), ends[done - 1] if done else 0
-                if request.seconds:
+                if budget.seconds:
                     rows = read + _SAFE_SHARE * (deadline - began) / pace
                 if rows <= read * _WORTH_RESUMING and best.rows[0] != NO_ROW:
                     break
                 stop = max(done + 1, min(int(ends.searchsorted(rows)) + 1, len(partitions)))
                 visit(partitions[done:stop], cut, query, self._codes, best)
                 pace = (perf_counter() - began) / max(ends[stop - 1] - read, 1)
-                if request.seconds and not done:
+                if budget.seconds and not done:
                     self._seconds_per_row = min(pace, 2 * self._seconds_per_row)
                 done = stop
-            return nearest(best.distances[None], best.rows[None], request.k)
+            return nearest(best.distances[None], best.rows[None], budget.k)
 
-        return merge(in_parallel(search_share, range(threads)), request.k)
+        return merge(in_parallel(search_share, range(threads)), budget.k)
 
     def _prepare(self, plane: np.ndarray, allowed: np.ndarray | None) -> tuple[_Query, np.ndarray]:
         """The query, and the standard deviation of what is unread before each line and after."""

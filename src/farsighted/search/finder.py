@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from farsighted.search.request import Request
+from farsighted.search.budgets import SearchBudget
 from farsighted.search.results import Found
 
 Arrays = dict[str, np.ndarray]
@@ -21,9 +21,9 @@ class Finder(ABC):
 
     @abstractmethod
     def search(
-        self, queries: Any, request: Request, allowed: np.ndarray | None, deadline: float
+        self, queries: Any, budget: SearchBudget, allowed: np.ndarray | None, deadline: float
     ) -> Found:
-        """Exactly ``request.k`` allowed rows for each query."""
+        """Exactly ``budget.k`` allowed rows for each query."""
 
     @abstractmethod
     def too_few(self, k: int) -> int:

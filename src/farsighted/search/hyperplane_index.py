@@ -10,10 +10,10 @@ import numpy as np
 
 from farsighted.cluster import Cluster
 from farsighted.errors import InputError
+from farsighted.search.budgets import check_budget
 from farsighted.search.index import BudgetedIndex
 from farsighted.search.items import check_matrix
 from farsighted.search.methods import HYPERPLANE_METHODS
-from farsighted.search.request import check_request
 from farsighted.search.spaces import HyperplaneSpace, Space
 
 
@@ -72,10 +72,10 @@ class HyperplaneIndex(BudgetedIndex):
         distances, indices : arrays of shape (k,) or (hyperplanes, k), as ``w`` is
         """
         began = perf_counter()
-        request = check_request(k, recall, seconds, candidates, default=0.9)
+        budget = check_budget(k, recall, seconds, candidates, default=0.9)
         single = np.ndim(w) == 1
         planes = self._unit_planes([w] if single else w, b)
-        distances, rows = self._search(planes, request, exclude, began)
+        distances, rows = self._search(planes, budget, exclude, began)
         return (distances[0], rows[0]) if single else (distances, rows)
 
     @classmethod

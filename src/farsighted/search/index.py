@@ -15,13 +15,13 @@ from filelock import FileLock
 from farsighted.array_store import load_arrays, save_arrays
 from farsighted.cluster import Cluster, Shards, ThisMachine
 from farsighted.errors import DamagedError, InputError
+from farsighted.search.budgets import SearchBudget, check_excluded
 from farsighted.search.finder import Arrays
 from farsighted.search.items import join
 from farsighted.search.methods import check_method, describe_method, restore_method
-from farsighted.search.request import Request, check_excluded
 from farsighted.search.results import merge
 from farsighted.search.saving import new_part_name, remove_other_parts, save_once
-from farsighted.search.shard import Recipe, Shard
+from farsighted.search.shard import IndexShard, Recipe
 from farsighted.search.spaces import Space
 
 _FORMAT = 1
@@ -114,7 +114,7 @@ class BudgetedIndex(ABC):
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / "saving.lock"):
                 for run in runs:
-                    run.shards.call(Shard.save, folder)
+                    run.shards.call(IndexShard.save, folder)
                     if vectors:
                         save_once(folder / run.name, {"vectors": run.items}.copy, {})
                 save_arrays(folder, arrays, facts)
@@ -160,24 +160,24 @@ class BudgetedIndex(ABC):
         return self
 
     def _search(
-        self, queries: Any, request: Request, exclude: Any, began: float
+        self, queries: Any, budget: SearchBudget, exclude: Any, began: float
     ) -> tuple[np.ndarray, np.ndarray]:
         runs = self._fitted_runs()
         excluded = check_excluded(exclude, _row_count(runs))
-        if request.seconds is not None and not self._awake:
+        if budget.seconds is not None and not self._awake:
             # Were loading charged to the search, a new process would always get the worst answer.
             for run in runs:
-                run.shards.call(Shard.wake)
+                run.shards.call(IndexShard.wake)
             self._awake, began = True, perf_counter()
         parts = []
         # Short runs go first, and pass on the time that they do not need.
         for runs_left, run in reversed(list(enumerate(runs, 1))):
-            share = request
-            if request.seconds is not None:
-                seconds_left = max(began + request.seconds - perf_counter(), 1e-9)
-                share = request._replace(seconds=seconds_left / runs_left)
-            parts += run.shards.call(Shard.search, queries, share, excluded)
-        distances, rows = merge(parts, request.k)
+            share = budget
+            if budget.seconds is not None:
+                seconds_left = max(began + budget.seconds - perf_counter(), 1e-9)
+                share = budget._replace(seconds=seconds_left / runs_left)
+            parts += run.shards.call(IndexShard.search, queries, share, excluded)
+        distances, rows = merge(parts, budget.k)
         return distances, rows
 
     def _set_up(self, items: Any) -> None:
@@ -206,7 +206,7 @@ class BudgetedIndex(ABC):
             for rows in cluster.split(len(items))
             if rows.stop > rows.start
         ]
-        return _Run(start, items, cluster.shards(Shard, arguments), new_part_name())
+        return _Run(start, items, cluster.shards(IndexShard, arguments), new_part_name())
 
     def _load_run(self, items: Any, shards: list[dict[str, Any]], name: str, folder: Path) -> _Run:
         start, arguments = shards[0]["start"], []
@@ -214,7 +214,9 @@ class BudgetedIndex(ABC):
             own = items[shard["start"] - start : shard["stop"] - start]
             tuning = dict(shard["tuning"])
             arguments.append((self._recipe, own, shard["start"], shard["name"], folder, tuning))
-        return _Run(start, items, self._cluster_for(items, start).shards(Shard, arguments), name)
+        return _Run(
+            start, items, self._cluster_for(items, start).shards(IndexShard, arguments), name
+        )
 
     def _cluster_for(self, items: Any, start: int) -> Cluster:
         if self.cluster is None or (start > 0 and len(items) < _WORTH_SPREADING):
@@ -227,7 +229,7 @@ class BudgetedIndex(ABC):
         return runs
 
     def _describe_runs(self) -> list[list[dict[str, Any]]]:
-        return [run.shards.call(Shard.describe) for run in self._runs]
+        return [run.shards.call(IndexShard.describe) for run in self._runs]
 
     def _describe_metric(self) -> tuple[Arrays, dict[str, Any]]:
         return {}, {}

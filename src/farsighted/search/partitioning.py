@@ -9,6 +9,7 @@ _ROWS_PER_PARTITION = 32
 _MOST_PARTITIONS = 4096
 _CLUSTERED_AXES = 96
 _ROWS_IN_CACHE = 1024
+_LLOYD_STEPS = 8
 
 
 class Partitioning(NamedTuple):
@@ -48,8 +49,6 @@ def sample_size(n_partitions: float) -> int:
 
 def learn_partitioning(sample: np.ndarray, seed: int) -> Partitioning:
     """Learn from as many rows as `sample_size` gives for the partitions wanted."""
-    import faiss
-
     mean = sample.mean(axis=0, dtype=np.float64).astype(np.promote_types(sample.dtype, np.float32))
     centred = sample - mean
     # Scaling first keeps squares within single precision's range.
@@ -61,13 +60,16 @@ def learn_partitioning(sample: np.ndarray, seed: int) -> Partitioning:
 
     leading = np.ascontiguousarray(projected[:, :_CLUSTERED_AXES])
     count = len(sample) // _ROWS_PER_PARTITION
-    means = faiss.Kmeans(
-        leading.shape[1], count, niter=8, min_points_per_centroid=1, seed=seed % 2**31
-    )
-    means.train(leading)
-    _, members = np.unique(nearest_centroids(leading, means.centroids), return_inverse=True)
-    sizes = np.bincount(members)
-    sums = np.add.reduceat(projected[np.argsort(members)], np.cumsum(sizes) - sizes)
-    centroids = (sums / sizes[:, None]).astype(np.float32)
+    centroids = np.random.default_rng(seed).choice(leading, count, replace=False)
+    for _ in range(_LLOYD_STEPS):
+        centroids, _ = _means_by(nearest_centroids(leading, centroids), leading)
+    centroids, members = _means_by(nearest_centroids(leading, centroids), projected)
     spread = (projected - centroids[members]).std(axis=0)
     return Partitioning(mean, axes / np.float32(peak), centroids, spread)
+
+
+def _means_by(homes: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each partition that is not empty, and each point's place among those."""
+    _, members, sizes = np.unique(homes, return_inverse=True, return_counts=True)
+    sums = np.add.reduceat(points[np.argsort(members)], np.cumsum(sizes) - sizes)
+    return (sums / sizes[:, None]).astype(np.float32), members

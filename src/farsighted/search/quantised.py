@@ -10,6 +10,7 @@ from farsighted.search.candidates import Candidates, CandidateSource
 from farsighted.search.finder import Arrays
 from farsighted.search.partitioning import learn_partitioning, nearest_centroids, sample_size
 from farsighted.search.spaces import KernelSpace, Space
+from farsighted.search.threads import thread_count
 from farsighted.similarity.kernels import take
 
 # The share of the variance within partitions that the codes describe.
@@ -36,6 +37,18 @@ class QuantisedCandidates(CandidateSource):
         return {"mean": self._mean, "projection": self._projection, "faiss": self._serialised}
 
     def candidates(
+        self, queries: Any, count: int, k: int, allowed: np.ndarray | None
+    ) -> Candidates:
+        import faiss
+
+        limit = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(min(limit, thread_count()))  # It has a limit for each thread.
+        try:
+            return self._candidates(queries, count, k, allowed)
+        finally:
+            faiss.omp_set_num_threads(limit)
+
+    def _candidates(
         self, queries: Any, count: int, k: int, allowed: np.ndarray | None
     ) -> Candidates:
         import faiss

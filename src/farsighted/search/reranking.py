@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from farsighted.search.budgets import SearchBudget
 from farsighted.search.candidates import CandidateSource, rerank
 from farsighted.search.finder import Arrays, Finder
-from farsighted.search.request import Request
 from farsighted.search.results import NO_ROW, Found, nothing_found
 from farsighted.search.scan import improve_by_scan, scan
 from farsighted.search.spaces import Space
-from farsighted.search.tuning import RECALLS, as_usual, doubt, next_count, tune, tuned_k
+from farsighted.search.tuning import RECALLS, as_usual, expected_miss, next_count, tune, tuned_k
 from farsighted.similarity.kernels import take
 
 # One tuning at a time keeps memory down, and spares a second thread from repeating it.
@@ -31,15 +31,15 @@ class Reranker(Finder):
         self.tuning, self._untuned_queries = {}, 0
 
     def search(
-        self, queries: Any, request: Request, allowed: np.ndarray | None, deadline: float
+        self, queries: Any, budget: SearchBudget, allowed: np.ndarray | None, deadline: float
     ) -> Found:
-        k = request.k
-        if request.recall is not None:
-            return self._to_recall(queries, k, request.recall, allowed)
-        if request.candidates is None:
+        k = budget.k
+        if budget.recall is not None:
+            return self._to_recall(queries, k, budget.recall, allowed)
+        if budget.candidates is None:
             found = self._to_deadline(queries, k, allowed, deadline)
         else:
-            count = min(max(request.candidates, k), len(self._space))
+            count = min(max(budget.candidates, k), len(self._space))
             found, _ = rerank(self._space, self._source, queries, count, k, k, allowed)
         if len(short := np.flatnonzero(found.rows[:, -1] == NO_ROW)):
             found.replace(short, scan(self._space, take(queries, short), k, allowed, deadline))
@@ -67,15 +67,15 @@ class Reranker(Finder):
         judged = tuned_k(k)
         if level is not None and self._worth_tuning(judged, len(queries)):
             tuning = self._tuning_for(judged)
-            count, usual_doubt, most_doubt = tuning["policies"][level]
+            count, usual_miss, most_miss = tuning["policies"][level]
             while count and len(pending) and self._source.beats_scan(count, judged, len(pending)):
                 asked = queries if len(pending) == len(queries) else take(queries, pending)
                 best, signs = rerank(self._space, self._source, asked, count, k, judged, allowed)
                 found.replace(pending, best)
-                doubts = doubt(signs, tuning["weights"])
-                settled = (doubts <= most_doubt) | as_usual(doubts, usual_doubt)
+                misses = expected_miss(signs, tuning["weights"])
+                settled = (misses <= most_miss) | as_usual(misses, usual_miss)
                 pending = pending[~settled | (best.rows[:, -1] == NO_ROW)]
-                count, usual_doubt = next_count(tuning["counts"], count), 0
+                count, usual_miss = next_count(tuning["counts"], count), 0
         if len(pending):
             found.replace(pending, scan(self._space, take(queries, pending), k, allowed))
         return found

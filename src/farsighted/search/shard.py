@@ -10,10 +10,10 @@ import numpy as np
 
 from farsighted.array_store import load_arrays
 from farsighted.errors import DamagedError
+from farsighted.search.budgets import SearchBudget, allowed_rows
 from farsighted.search.finder import Finder
 from farsighted.search.items import fingerprint
 from farsighted.search.methods import make_finder
-from farsighted.search.request import Request, allowed_rows
 from farsighted.search.results import NO_ROW, Found
 from farsighted.search.saving import save_once
 from farsighted.search.scan import scan
@@ -28,7 +28,7 @@ class Recipe(NamedTuple):
     seed: int
 
 
-class Shard:
+class IndexShard:
     """The rows from ``start`` on. Only its tuning ever changes, and that can be worked out again.
 
     With ``folder`` it is loaded from there, and otherwise built.
@@ -60,18 +60,18 @@ class Shard:
         if self.finder and saved is None:
             self.finder.tune()
 
-    def search(self, queries: Any, request: Request, excluded: np.ndarray | None) -> Found:
+    def search(self, queries: Any, budget: SearchBudget, excluded: np.ndarray | None) -> Found:
         """The nearest rows, numbered as in the whole pool; fewer than asked if too few remain."""
-        deadline = perf_counter() + (request.seconds or math.inf)
+        deadline = perf_counter() + (budget.seconds or math.inf)
         allowed = allowed_rows(excluded, self.start, self.start + len(self.space))
         n_allowed = len(self.space) if allowed is None else int(np.count_nonzero(allowed))
-        k = min(request.k, n_allowed)
+        k = min(budget.k, n_allowed)
         if k == 0 or len(queries) == 0:
             return Found(np.empty((len(queries), k)), np.full((len(queries), k), NO_ROW))
-        if self.finder is None or request.recall == 1 or n_allowed <= self.finder.too_few(k):
+        if self.finder is None or budget.recall == 1 or n_allowed <= self.finder.too_few(k):
             found = scan(self.space, queries, k, allowed, deadline)
         else:
-            found = self.finder.search(queries, request._replace(k=k), allowed, deadline)
+            found = self.finder.search(queries, budget._replace(k=k), allowed, deadline)
         return Found(self.space.reported(found.distances), found.rows + self.start)
 
     def wake(self) -> None:

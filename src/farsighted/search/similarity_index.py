@@ -11,11 +11,11 @@ import numpy as np
 from farsighted.cluster import Cluster
 from farsighted.errors import InputError
 from farsighted.search import metrics
+from farsighted.search.budgets import check_budget
 from farsighted.search.finder import Arrays
 from farsighted.search.index import BudgetedIndex
 from farsighted.search.items import is_sparse
 from farsighted.search.methods import SIMILARITY_METHODS
-from farsighted.search.request import check_request
 from farsighted.search.spaces import Space
 
 
@@ -82,13 +82,13 @@ class SimilarityIndex(BudgetedIndex):
         distances, indices : arrays of shape (queries, k), or (k,) for one vector
         """
         began = perf_counter()
-        request = check_request(k, recall, seconds, candidates, default=0.95)
+        budget = check_budget(k, recall, seconds, candidates, default=0.95)
         pool = self._fitted_runs()[0].items
         single = self._width is not None and _is_one_vector(Q)
         if single:
             Q = Q.reshape(1, -1) if is_sparse(Q) else [Q]
         queries = self._check_like(pool, Q, "Q")
-        distances, rows = self._search(queries, request, exclude, began)
+        distances, rows = self._search(queries, budget, exclude, began)
         return (distances[0], rows[0]) if single else (distances, rows)
 
     def add(self, rows: Any) -> Self:

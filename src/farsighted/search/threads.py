@@ -1,20 +1,29 @@
 """Running compiled loops on several cores."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_this_thread = threading.local()
+
 
 def thread_count() -> int:
-    """OpenMP's limit, so that OMP_NUM_THREADS and threadpoolctl govern our threads too."""
-    import faiss
+    """BLAS's limit, so that OMP_NUM_THREADS and threadpoolctl govern our threads too.
 
-    return faiss.omp_get_max_threads()
+    Asking OpenMP would load FAISS's runtime, which can clash with scikit-learn's on macOS.
+    """
+    if getattr(_this_thread, "has_one_core", False):
+        return 1
+    if libraries := _blas_libraries():
+        return int(libraries[0].num_threads)
+    limit = os.environ.get("OMP_NUM_THREADS", "")  # Apple's Accelerate has no limit to read.
+    return int(limit) if limit.isdecimal() and int(limit) else os.cpu_count() or 1
 
 
 def shares(size: int, parts: int) -> list[slice]:
@@ -35,14 +44,19 @@ def in_parallel(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[
 
 
 def _on_one_core(function: Callable[[Job], Result], job: Job) -> Result:
-    import faiss
-
-    limit = thread_count()
-    faiss.omp_set_num_threads(1)  # OpenMP keeps a limit for each thread.
+    before, _this_thread.has_one_core = getattr(_this_thread, "has_one_core", False), True
     try:
         return function(job)
     finally:
-        faiss.omp_set_num_threads(limit)
+        _this_thread.has_one_core = before
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    import numpy as np  # noqa: F401 (loads the BLAS)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @cache

@@ -2,7 +2,7 @@
 
 No fixed effort suits every query: one that is unlike the pool can need ten times more. So trial
 queries of several kinds are searched with more and more candidates, and compared with a scan. A
-logistic model learns to tell from a result what share it missed: its doubt. For each recall we keep
+logistic model learns to tell from a result what share it missed. For each recall we keep
 the `Policy` that is cheapest on the pool's own rows, among those that reach it on every kind.
 """
 
@@ -27,18 +27,18 @@ _RAISE = 2.5
 _FINE_STEPS = 14
 _LEEWAY = 1.15
 _SOLVED = 0.998
-_DOUBTS = np.geomspace(1, 1e-4, 100)
+_MISS_RATES = np.geomspace(1, 1e-4, 100)
 
 
 class Policy(NamedTuple):
-    """Start with ``first_count`` candidates (0 for a scan); add more while doubt is too great.
+    """Start with ``first_count`` candidates (0 for a scan); add more while too much seems missed.
 
-    Queries that together are no more doubtful than the pool's own rows stop at the first count.
+    Queries that together seem to miss no more than the pool's own rows stop at the first count.
     """
 
     first_count: int
-    usual_doubt: float
-    most_doubt: float
+    usual_miss: float
+    most_miss: float
 
 
 class _Trial(NamedTuple):
@@ -61,16 +61,16 @@ def tuned_k(k: int) -> int:
     return next(size for size in sizes if size >= k)
 
 
-def doubt(signs: np.ndarray, weights: Any) -> np.ndarray:
+def expected_miss(signs: np.ndarray, weights: Any) -> np.ndarray:
     """The share of each query's neighbours that was probably missed."""
     return (1 + np.tanh(signs @ weights / 2)) / 2
 
 
-def as_usual(doubts: np.ndarray, usual: float) -> np.ndarray:
-    """A mask of the largest group of queries whose mean doubt is at most ``usual``."""
-    order = np.argsort(doubts)
-    within = np.empty(len(doubts), dtype=bool)
-    within[order] = np.cumsum(doubts[order] - usual) <= 0
+def as_usual(misses: np.ndarray, usual: float) -> np.ndarray:
+    """A mask of the largest group of queries whose mean expected miss is at most ``usual``."""
+    order = np.argsort(misses)
+    within = np.empty(len(misses), dtype=bool)
+    within[order] = np.cumsum(misses[order] - usual) <= 0
     return within
 
 
@@ -92,7 +92,7 @@ def tune(space: Space, source: CandidateSource, sizes: Sequence[int], seed: int)
                 _try_counts(space, source, trial, truth[:, k - 1], counts, k)
                 for trial, truth in zip(trials, truths, strict=True)
             ]
-            weights = _doubt_weights(outcomes)
+            weights = _miss_weights(outcomes)
             costs = [source.cost(count, k) for count in counts]
             scan_cost = max(len(space) * space.scan_cost(_STRANGERS), 2 * costs[-1])
             policies = _policies(outcomes, weights, counts, [*costs, scan_cost])
@@ -145,13 +145,13 @@ def _try_counts(
     return _Outcome(np.array(recalls), np.array(signs))
 
 
-def _doubt_weights(outcomes: list[_Outcome]) -> np.ndarray:
+def _miss_weights(outcomes: list[_Outcome]) -> np.ndarray:
     """Logistic regression of the share missed on the signs, by Newton's method."""
     signs = np.concatenate([outcome.signs.reshape(-1, N_SIGNS) for outcome in outcomes])
     missed = 1 - np.concatenate([outcome.recall.ravel() for outcome in outcomes])
     weights = np.zeros(N_SIGNS)
     for _ in range(12):
-        expected = doubt(signs, weights)
+        expected = expected_miss(signs, weights)
         curvature = (signs.T * expected * (1 - expected)) @ signs + np.eye(N_SIGNS)
         weights += np.linalg.solve(curvature, signs.T @ (missed - expected) - weights)
     return weights
@@ -162,7 +162,7 @@ def _policies(
 ) -> list[Policy]:
     """One for each of `RECALLS`."""
     usual = np.zeros(len(costs))
-    own = doubt(outcomes[0].signs, weights).mean(axis=1)
+    own = expected_miss(outcomes[0].signs, weights).mean(axis=1)
     usual[: len(own)] = _LEEWAY * own
     played = [_play(outcome, weights, usual, counts, costs) for outcome in outcomes]
     assured = np.min([recall for recall, _ in played], axis=0)
@@ -172,31 +172,31 @@ def _policies(
     for recall in RECALLS:
         # Taking the worst of several noisy, cautious figures overshoots; this gives some back.
         reaches = assured >= recall - min(0.15 * (1 - recall), 0.0075)
-        # Even if no trial needed it, some doubt is too much: real queries may be stranger still.
-        wary = _LEEWAY * (1 - recall) >= _DOUBTS
-        first, most = divmod(int(np.where(reaches & wary, cost, np.inf).argmin()), len(_DOUBTS))
-        policies.append(Policy([*counts, 0][first], float(usual[first]), float(_DOUBTS[most])))
+        # A large expected miss is never accepted: real queries may be stranger than any trial.
+        wary = _LEEWAY * (1 - recall) >= _MISS_RATES
+        first, most = divmod(int(np.where(reaches & wary, cost, np.inf).argmin()), len(_MISS_RATES))
+        policies.append(Policy([*counts, 0][first], float(usual[first]), float(_MISS_RATES[most])))
     return policies
 
 
 def _play(
     outcome: _Outcome, weights: np.ndarray, usual: np.ndarray, counts: list[int], costs: list[float]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Recall, less its standard error, and mean cost, for each first count and most doubt."""
+    """Recall, less its standard error, and mean cost, for each first count and most miss."""
     tried, n_queries = outcome.recall.shape
-    doubts = doubt(outcome.signs, weights)
+    misses = expected_miss(outcome.signs, weights)
     # From each count onwards, for each query. Beyond those tried, everything is found.
-    recall = np.ones((len(costs), len(_DOUBTS), n_queries))
+    recall = np.ones((len(costs), len(_MISS_RATES), n_queries))
     cost = recall * np.array(costs)[:, None, None]
 
     def take_step(step: int, also_settled: np.ndarray | bool) -> None:
         raised = [*counts, 0].index(next_count(counts, counts[step]))
-        settled = (doubts[step] <= _DOUBTS[:, None]) | also_settled
+        settled = (misses[step] <= _MISS_RATES[:, None]) | also_settled
         recall[step] = np.where(settled, outcome.recall[step], recall[raised])
         cost[step] = costs[step] + np.where(settled, 0, cost[raised])
 
     for step in reversed(range(tried)):
         take_step(step, False)
     for step in range(tried):  # Now as the first step, which no later entry depends on.
-        take_step(step, as_usual(doubts[step], usual[step]))
+        take_step(step, as_usual(misses[step], usual[step]))
     return recall.mean(axis=2) - recall.std(axis=2) / math.sqrt(n_queries), cost.mean(axis=2)

@@ -140,6 +140,11 @@ class LabelMethods(ProjectBase):
         """Each class's ``key``, ``name`` and ``description``, oldest first."""
         return self._store.classes.all()
 
+    @property
+    def class_successors(self) -> dict[int, int | None]:
+        """For the key of each merged class, the key that it became; for a deleted one, None."""
+        return self._store.classes.successors()
+
     def add_class(self, name: str, description: str | None = None) -> None:
         """Make a class, or describe one that exists."""
         self.add_classes({name: description})

@@ -10,7 +10,7 @@ from farsighted.errors import BudgetError
 from farsighted.vectors import check_count, check_rows
 
 
-class Request(NamedTuple):
+class SearchBudget(NamedTuple):
     """``k`` and exactly one budget."""
 
     k: int
@@ -19,18 +19,20 @@ class Request(NamedTuple):
     candidates: int | None = None
 
 
-def check_request(k: Any, recall: Any, seconds: Any, candidates: Any, default: float) -> Request:
+def check_budget(
+    k: Any, recall: Any, seconds: Any, candidates: Any, default: float
+) -> SearchBudget:
     """Validate a caller's arguments. With no budget given, recall is ``default``."""
     k = check_count(k, "k")
     candidates = None if candidates is None else check_count(candidates, "candidates")
-    given = sum(budget is not None for budget in (recall, seconds, candidates))
+    given = sum(limit is not None for limit in (recall, seconds, candidates))
     if given > 1:
         raise BudgetError("give only one of recall, seconds and candidates")
     if recall is not None and not (isinstance(recall, Real) and 0 < float(recall) <= 1):
         raise BudgetError(f"recall must be above 0 and at most 1, not {recall!r}")
     recall = None if recall is None else float(recall)
     seconds = None if seconds is None else check_amount(seconds, "seconds")
-    return Request(k, recall if given else default, seconds, candidates)
+    return SearchBudget(k, recall if given else default, seconds, candidates)
 
 
 def check_excluded(exclude: Any, n_rows: int) -> np.ndarray | None:
