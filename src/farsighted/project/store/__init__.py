@@ -13,8 +13,10 @@ from farsighted.project.store.blocks import Blocks
 from farsighted.project.store.classes import Classes
 from farsighted.project.store.database import Database
 from farsighted.project.store.items import Items, StoredItem
+from farsighted.project.store.metadata import Metadata
 from farsighted.project.store.reservations import Reservations
 from farsighted.project.store.sources import Sources
+from farsighted.project.store.views import VectorFiles
 
 FILE_NAME = "farsighted.db"
 
@@ -39,6 +41,8 @@ class Store(Database):
         self.sources = Sources(self, folder)
         self.items = Items(self)
         self.blocks = Blocks(self)
+        self.metadata = Metadata(self)
+        self.views = VectorFiles(self)
         self.classes = Classes(self)
         self.annotators = Annotators(self)
         self.answers = Answers(self)
