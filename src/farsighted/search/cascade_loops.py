@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from farsighted.search.digit_lines import (
     DIGITS,
@@ -11,6 +12,7 @@ from farsighted.search.digit_lines import (
     LINES_AHEAD,
     MIDDLE_DIGIT,
     WORDS,
+    advance_group,
     weigh_group,
 )
 from farsighted.search.results import Found
@@ -155,7 +157,7 @@ class _Scratch(NamedTuple):
 def visit(partitions: np.ndarray, cut: float, query: Any, codes: Any, best: Found) -> None:
     """Improve the max-heap ``best`` from the rows within ``cut`` radii of the hyperplane."""
     scratch = _Scratch(
-        (np.empty(_BATCH + _SPARE_PLACES, np.uint32), *np.empty((2, _BATCH), np.float32)),
+        (np.empty(_BATCH + _SPARE_PLACES, np.uint32), *np.empty((2, _BATCH + GROUP), np.float32)),
         (np.empty(2 * _BATCH, np.int64), *np.empty((2, 2 * _BATCH))),
         (best.distances.copy(), best.rows.copy()),
         np.empty(GROUP, np.int32),
@@ -220,15 +222,18 @@ def _sift(scratch: Any, count: int, bound: float, query: Any, lines: np.ndarray)
             prefetch(start + np.uintp(places[j] * CACHE_LINE))
         kept = np.uintp(0)
         for first in range(0, count, GROUP):
-            weigh_group(
-                start, np.uintp(places.ctypes.data + 4 * first), weights, totals.ctypes.data
-            )
-            for j in range(min(GROUP, count - first)):
-                slot = np.uintp(first + j)
-                place, size = places[slot], sizes[slot]
-                estimate = sums[slot] + size * (np.float32(totals[np.uintp(j)]) * unit + offset)
-                places[kept], sums[kept], sizes[kept] = place, estimate, size
-                kept += np.uintp(abs(estimate) - margin * size <= bound)
+            at = np.uintp(4 * first)
+            weigh_group(start, places.ctypes.data + at, weights, totals.ctypes.data)
+            near = advance_group(
+                totals.ctypes.data, sums.ctypes.data + at, sizes.ctypes.data + at,
+                unit, offset, margin, bound,
+            )  # fmt: skip
+            if count - first < GROUP:
+                near &= np.uintp((1 << (count - first)) - 1)
+            while near:
+                slot = np.uintp(first) + trailing_zeros(near)
+                places[kept], sums[kept], sizes[kept] = places[slot], sums[slot], sizes[slot]
+                kept, near = kept + np.uintp(1), near & (near - np.uintp(1))
         count = int(np.intp(kept))
     return count
 

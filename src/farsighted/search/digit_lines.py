@@ -22,6 +22,7 @@ LINES_AHEAD = 96
 _INTEGER = ir.IntType(32)
 _LINE = ir.VectorType(ir.IntType(16), WORDS)
 _SUMS = ir.VectorType(_INTEGER, GROUP)
+_FLOATS = ir.VectorType(ir.FloatType(), GROUP)
 
 
 @intrinsic
@@ -53,6 +54,40 @@ def weigh_group(typing_context: Any, lines: Any, places: Any, weights: Any, tota
         builder.store(_add_across(builder, sums), pointer(_SUMS, totals, _INTEGER(0)), align=4)
 
     return types.void(*[types.uintp] * 4), generate
+
+
+@intrinsic
+def advance_group(
+    typing_context: Any, totals: Any, sums: Any, sizes: Any, unit: Any, offset: Any, margin: Any,
+    bound: Any,
+) -> Any:  # fmt: skip
+    """Add a line's ``totals`` to a group's ``sums``, and set a bit for each row still near.
+
+    The first three are addresses. A row is near if ``|sum| - margin * size <= bound``.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        totals, sums, sizes = (
+            builder.inttoptr(address, kind.as_pointer())
+            for address, kind in zip(arguments[:3], (_SUMS, _FLOATS, _FLOATS), strict=True)
+        )
+        unit, offset, margin, bound = (_splat(builder, number) for number in arguments[3:])
+        total = builder.sitofp(builder.load(totals, align=4, typ=_SUMS), _FLOATS)
+        size = builder.load(sizes, align=4, typ=_FLOATS)
+        step = builder.fmul(size, builder.fadd(builder.fmul(total, unit), offset))
+        estimate = builder.fadd(builder.load(sums, align=4, typ=_FLOATS), step)
+        builder.store(estimate, sums, align=4)
+        unsigned = builder.and_(builder.bitcast(estimate, _SUMS), _SUMS([0x7FFFFFFF] * GROUP))
+        gap = builder.fsub(builder.bitcast(unsigned, _FLOATS), builder.fmul(margin, size))
+        near = builder.bitcast(builder.fcmp_ordered("<=", gap, bound), ir.IntType(GROUP))
+        return builder.zext(near, arguments[0].type)
+
+    return types.uintp(*[types.uintp] * 3, *[types.float32] * 4), generate
+
+
+def _splat(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_FLOATS(ir.Undefined), number, _INTEGER(0))
+    return builder.shuffle_vector(first, first, _SUMS([0] * GROUP))
 
 
 def _factors(builder: Any, weights: list[Any]) -> list[Any]:
