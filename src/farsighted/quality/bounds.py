@@ -17,6 +17,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from farsighted.errors import InputError
+
 CONFIDENCE = 0.95
 _FIRST_SHARE_OF_RISK = 0.8
 
@@ -46,6 +48,18 @@ def risk_of(attempt: int) -> float:
     """The chance of a false bound that the first, second, ... proof may take. They sum to 5%."""
     later = (1 - _FIRST_SHARE_OF_RISK) / max(1, attempt * (attempt - 1))
     return (1 - CONFIDENCE) * (_FIRST_SHARE_OF_RISK if attempt == 1 else later)
+
+
+def check_share(share: float | str, name: str) -> float:
+    """Read 0.95 or "95%"."""
+    try:
+        is_percent = isinstance(share, str) and share.strip().endswith("%")
+        value = float(str(share).strip()[:-1] + "e-2") if is_percent else float(share)
+    except (TypeError, ValueError):
+        value = math.nan
+    if not 0 < value < 1:
+        raise InputError(f"{name} must be above 0 and below 1, as in 0.95 or 95%, not {share!r}")
+    return value
 
 
 def errors_allowed(accuracy: float, items: int) -> int:

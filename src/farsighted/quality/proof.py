@@ -1,0 +1,271 @@
+"""What to label next on the way to an accuracy goal. Projects and simulations both ask here.
+
+The model is taught until auditing is the cheaper way on. Its labels are then frozen, so that
+each further label can only remove an error (Candès, Ilyas and Zrnic 2025), and weighted audits
+bound the errors that are left. The model goes on learning, but only to point at likely errors,
+unless freezing its labels afresh has become cheaper even at the stricter level that this takes.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from farsighted.quality.bounds import Draw, Evidence, risk_of, weigh
+from farsighted.quality.planning import Plan, cheapest_plan, draw_weighted
+
+if TYPE_CHECKING:
+    from farsighted.learner import ActiveLearner
+
+# Plans rest on a sample of this many rows, and as many of the likeliest errors are rescored.
+_ROWS_SCORED = 10_000
+# Labels are frozen once the teaching that is left costs under this share of the audits,
+_TEACHING_LEFT = 0.25
+# and the labels so far cost this share of them, since a model with few may be sure and wrong.
+_TEACHING_DONE = 0.5
+# This share of the errors is assumed to lie anywhere, whatever the model thinks.
+_HEDGE = 0.1
+# The model's chances count as this many errors seen, against those that audits find.
+_PRIOR_ERRORS = 2.0
+# The smallest batch worth a round, in items and as a share of the labels so far.
+_FEWEST_ITEMS, _SMALLEST_SHARE = 10, 0.02
+
+
+@dataclass
+class Proof:
+    """Frozen labels, and the audits of them so far.
+
+    ``codes`` has each row's place in ``labels``, or -1 where none was frozen. ``exits`` is as
+    for `weigh`, and ``attempt`` numbers the proofs that have drawn an audit, from 1.
+    """
+
+    attempt: int
+    labels: list[Hashable]
+    codes: np.ndarray
+    confidence: np.ndarray
+    chances: np.ndarray
+    draws: list[Draw] = field(default_factory=list)
+    exits: dict[int, int] = field(default_factory=dict)
+
+    def outside(self) -> np.ndarray:
+        """A mask of the rows that cannot be drawn."""
+        outside = self.codes < 0
+        outside[[row for row in self.exits if row >= 0]] = True
+        return outside
+
+
+class Situation(NamedTuple):
+    """Where a job stands. Masks and ``costs`` cover the pool's rows.
+
+    ``stuck`` rows have no label and will get none, as when they were skipped. ``wrong`` rows have
+    a label other than the frozen one, and ``gone`` ones were drawn and have left the pool.
+    """
+
+    allowed: int
+    costs: np.ndarray
+    unlabelled: np.ndarray
+    stuck: np.ndarray
+    taught: int
+    proof: Proof | None = None
+    wrong: frozenset[int] = frozenset()
+    gone: frozenset[int] = frozenset()
+
+
+class Outlook(NamedTuple):
+    """The cheapest way on. ``chances`` are None if it is to teach, or to freeze afresh.
+
+    ``owed`` rows count as errors until they are labelled, and their cost is not in the plan.
+    ``errors`` is how many are likely to be left today.
+    """
+
+    plan: Plan | None
+    errors: float | None
+    owed: np.ndarray
+    chances: np.ndarray | None = None
+
+
+class Step(NamedTuple):
+    """Label ``audits`` in order, then spend up to ``budget`` on ``corrections`` in order.
+
+    Where ``corrections`` is None, the learner's strategy chooses. ``proof`` holds any new draws.
+    """
+
+    proof: Proof | None
+    audits: np.ndarray
+    corrections: np.ndarray | None
+    budget: float
+
+
+def look_ahead(learner: "ActiveLearner", now: Situation) -> Outlook:
+    """Compare going on with the present proof, if any, and starting one from today's model."""
+    nothing = np.empty(0, dtype=np.int64)
+    open_rows = np.flatnonzero(now.unlabelled & ~now.stuck)
+    if not len(learner.classes_) or not len(open_rows):
+        return Outlook(None, None, nothing)
+    proof, n_stuck, bias = now.proof, int(now.stuck.sum()), _bias(now)
+    sample = _sample(open_rows)
+    scale = len(open_rows) / len(sample)
+    chances = _hedged(_error_chances(learner, sample), bias)
+    start = Evidence(-np.log(risk_of(_next_attempt(proof))), unknown=n_stuck)
+    plan = cheapest_plan(
+        chances, now.costs[sample], now.allowed, start, scale=scale, taught=now.taught
+    )
+    afresh = Outlook(plan, scale * float(chances.sum()) + n_stuck / 2, nothing)
+    if proof is None or not proof.draws:
+        return afresh
+    going_on = _going_on(learner, now, proof, bias)
+    if going_on.plan is None or (
+        plan and plan.cost < going_on.plan.cost + now.costs[going_on.owed].sum()
+    ):
+        return afresh._replace(errors=going_on.errors)
+    return going_on
+
+
+def next_step(
+    learner: "ActiveLearner",
+    now: Situation,
+    outlook: Outlook,
+    budget: float,
+    rng: np.random.Generator,
+    *,
+    audit: bool = True,
+) -> Step:
+    """Spend up to ``budget`` on the plan, and no more than it is likely to need."""
+    plan, proof, chances, audits = outlook.plan, now.proof, outlook.chances, outlook.owed
+    if plan is None:
+        return Step(proof, audits, None, budget)
+    usual = float(now.costs.mean(where=now.unlabelled))
+    least = usual * max(_FEWEST_ITEMS, _SMALLEST_SHARE * now.taught)
+    if chances is None:
+        teaching = max(
+            plan.correcting - _TEACHING_LEFT * plan.auditing,
+            _TEACHING_DONE * plan.auditing - usual * now.taught,
+        )
+        if not audit:
+            return Step(proof, audits, None, budget)
+        if teaching > 0:
+            return Step(proof, audits, None, min(budget, max(teaching, least)))
+        proof = _freeze(learner, now)
+        chances = _hedged(proof.chances, _bias(now), now.unlabelled)
+    assert proof is not None
+    budget = max(0.0, budget - float(now.costs[audits].sum()))
+    drawable = now.unlabelled & ~proof.outside()
+    if not audit:
+        plan = plan._replace(correcting=budget, auditing=0.0)
+    elif plan.cost:
+        budget = min(budget, max(plan.cost, least))
+        # Evidence is worth more first, since it may show that fewer corrections will do.
+        auditing = min(budget, max(plan.auditing, budget - plan.correcting))
+        auditing = max(auditing * _AUDIT_FIRST, budget * plan.auditing / plan.cost)
+        rows = np.flatnonzero(drawable)
+        draws = draw_weighted(rows, chances[rows], now.costs[rows], plan.tilt, auditing, rng)
+        bias = _bias(now)
+        draws = [draw._replace(chance=draw.chance / bias) for draw in draws]
+        _extend(proof, draws, np.flatnonzero(~now.unlabelled & (proof.codes >= 0)).tolist())
+        drawn = np.array([draw.item for draw in draws], dtype=np.int64)
+        audits, drawable[drawn] = np.append(audits, drawn), False
+        budget = min(budget - float(now.costs[drawn].sum()), plan.correcting)
+    else:
+        budget = 0.0
+    rows = np.flatnonzero(drawable & ~now.stuck)
+    return Step(proof, audits, rows[np.argsort(-chances[rows] / now.costs[rows])], budget)
+
+
+_AUDIT_FIRST = 0.0
+_LIVE = True
+
+
+def _going_on(learner: "ActiveLearner", now: Situation, proof: Proof, bias: float) -> Outlook:
+    outside = proof.outside()
+    waiting = now.unlabelled & outside & ~now.stuck
+    drawn = [draw.item for draw in proof.draws if draw.item >= 0 and waiting[draw.item]]
+    waiting[drawn] = False
+    owed = np.append(drawn, np.flatnonzero(waiting)).astype(np.int64)
+    # Audits that are still out will most likely be right, and are planned for as such.
+    unknown = np.flatnonzero(now.stuck & outside).tolist()
+    exits = dict.fromkeys(_unfrozen(proof, [*unknown, *now.wrong]), 0) | proof.exits
+    evidence = weigh(proof.draws, exits, now.wrong, unknown, risk_of(proof.attempt), now.gone)[-1]
+
+    inside = now.unlabelled & ~outside
+    chances = proof.chances.astype(float)
+    likeliest = np.flatnonzero(inside)
+    if len(likeliest) > _ROWS_SCORED:
+        ranks = np.argpartition(-chances[likeliest], _ROWS_SCORED)
+        likeliest = np.sort(likeliest[ranks[:_ROWS_SCORED]])
+    if len(likeliest) and _LIVE:
+        doubt = _error_chances(learner, likeliest)
+        today = _codes(learner.predict_rows(likeliest)[0], list(proof.labels))
+        agrees = today == proof.codes[likeliest]
+        chances[likeliest] = np.where(agrees, doubt, np.maximum(doubt, 1 - doubt))
+    chances = _hedged(chances, bias, inside)
+    chances[now.stuck] = 1
+    sample = _sample(np.flatnonzero(inside))
+    scale = inside.sum() / max(1, len(sample))
+    plan = cheapest_plan(chances[sample], now.costs[sample], now.allowed, evidence, scale=scale)
+    errors = float(chances[inside].sum() + proof.chances[owed].sum() + len(unknown) / 2)
+    return Outlook(plan, errors, owed, chances)
+
+
+def _freeze(learner: "ActiveLearner", now: Situation) -> Proof:
+    rows, size = np.flatnonzero(now.unlabelled), len(now.unlabelled)
+    proof = Proof(
+        _next_attempt(now.proof),
+        [],
+        np.full(size, -1, dtype=np.int32),
+        np.zeros(size, dtype=np.float32),
+        np.zeros(size, dtype=np.float32),
+        exits=dict.fromkeys(np.flatnonzero(now.stuck).tolist(), 0),
+    )
+    labels, proof.confidence[rows] = learner.predict_rows(rows)
+    proof.codes[rows] = _codes(labels, proof.labels)
+    proof.chances[rows] = _error_chances(learner, rows)
+    return proof
+
+
+def _extend(proof: Proof, draws: list[Draw], labelled: list[int]) -> None:
+    for row in labelled if draws else ():
+        proof.exits.setdefault(row, len(proof.draws))
+    for draw in draws:
+        proof.draws.append(draw)
+        proof.exits[draw.item] = len(proof.draws)
+
+
+def _next_attempt(proof: Proof | None) -> int:
+    return proof.attempt + bool(proof.draws) if proof else 1
+
+
+def _unfrozen(proof: Proof, rows: Iterable[int]) -> list[int]:
+    return [row for row in rows if proof.codes[row] < 0]
+
+
+def _codes(labels: np.ndarray, known: list[Hashable]) -> np.ndarray:
+    """Each label's place in ``known``, to which new ones are added."""
+    places = {label: place for place, label in enumerate(known)}
+    codes = [places.setdefault(label, len(places)) for label in labels.tolist()]
+    known[:] = places
+    return np.array(codes, dtype=np.int32)
+
+
+def _error_chances(learner: "ActiveLearner", rows: np.ndarray) -> np.ndarray:
+    return 1 - learner.predict_rows(rows)[1]
+
+
+def _bias(now: Situation) -> float:
+    """The errors that audits found, over those that the model expected."""
+    draws = [d for d in now.proof.draws if d.item >= 0] if now.proof else []
+    answered = [draw for draw in draws if not now.unlabelled[draw.item]]
+    found = sum(1 / draw.weight for draw in answered if draw.item in now.wrong)
+    expected = sum(draw.chance / draw.weight for draw in answered)
+    return (found + _PRIOR_ERRORS) / (expected + _PRIOR_ERRORS)
+
+
+def _hedged(chances: np.ndarray, bias: float, among: np.ndarray | bool = True) -> np.ndarray:
+    mean = chances.mean(where=among) if np.any(among) else 0.0
+    return np.minimum(1, bias * ((1 - _HEDGE) * chances + _HEDGE * mean))
+
+
+def _sample(rows: np.ndarray) -> np.ndarray:
+    if len(rows) <= _ROWS_SCORED:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, _ROWS_SCORED, replace=False))
