@@ -1,0 +1,52 @@
+"""The likely number of members that a hunt has left, from how its finds fall off."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import pdtr
+
+_BINS = 120
+_FEWEST_READ = 20
+_EXPONENTS = np.linspace(0.75, 5, 12)
+_LEVELS = np.geomspace(1e-3, 30, 50)  # The rate of finds mid-hunt, over the mean rate until then.
+_SCATTERED = np.geomspace(1e-3, 1, 14)  # Members that no ranking sees, per member found.
+
+
+class Estimate(NamedTuple):
+    """The median number left, its 95% interval, and each unread item's chance of being one."""
+
+    left: int
+    low: int
+    high: int
+    chances: np.ndarray
+
+
+def estimate_left(members: np.ndarray, unread: np.ndarray) -> Estimate | None:
+    """Extrapolate from two masks over the items, best first. None until finds fall off.
+
+    Finds are a Poisson process whose rate is a power of the rank, plus a constant for members that
+    the ranking cannot see. The posterior is worked out on a grid.
+    """
+    read, finds = len(unread) - np.count_nonzero(unread), np.flatnonzero(members)
+    if read < _FEWEST_READ or not finds.size or 4 * np.sum(finds >= read / 2) > len(finds):
+        return None
+    # A hunt's first finds come at a steady rate, so the fit starts after most of them.
+    start = int(finds[(len(finds) - 1) * 2 // 3]) + 1
+    edges = np.unique(np.geomspace(start, len(unread), _BINS).round().astype(int))
+    bins = np.searchsorted(edges, np.arange(len(unread)), side="right")
+    hits, seen, unseen = (np.bincount(bins, mask)[1:] for mask in (members, ~unread, unread))
+    ranks = (edges[:-1] + edges[1:]) / 2 / start
+    exponent, level, scattered = (
+        grid.reshape(-1, 1) for grid in np.meshgrid(_EXPONENTS, _LEVELS, _SCATTERED)
+    )
+    rates = len(finds) * (level / start * ranks**-exponent + scattered / len(unread))
+    evidence = np.log(rates) @ hits - rates @ seen
+    belief = np.exp(evidence - evidence.max())
+    belief /= belief.sum()
+
+    counts = np.unique(np.geomspace(1, len(unread) + 1, 400).astype(int)) - 1
+    likely = belief > 1e-6
+    below = pdtr(counts[:, None], rates[likely] @ unseen) @ belief[likely]
+    left, low, high = counts[np.searchsorted(below[:-1], [0.5, 0.025, 0.975])].tolist()
+    by_bin = belief @ rates
+    return Estimate(left, low, high, np.append(members[:start].mean(), by_bin)[bins] * unread)
