@@ -33,6 +33,11 @@ def check_amount(value: Any, name: str) -> float:
     return float(value)
 
 
+def affordable(budget: float) -> float:
+    """The most that costs may add up to: in binary, 0.1 + 0.1 + 0.1 is a little over 0.3."""
+    return budget * (1 + 1e-12)
+
+
 def is_bare_number(text: str) -> bool:
     """Whether a budget was written with no unit."""
     return text.strip().replace(".", "", 1).isdecimal()

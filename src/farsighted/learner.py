@@ -1,6 +1,7 @@
 """The loop: select, teach, predict."""
 
 from collections.abc import Hashable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,20 +9,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from farsighted.budget import check_amount
+from farsighted.budget import affordable, check_amount
+from farsighted.classifier import Classifier
 from farsighted.cluster import Cluster, ThisMachine
 from farsighted.costs.costs import Costs, check_costs
 from farsighted.costs.pace import read_timings
 from farsighted.errors import BudgetError, InputError
 from farsighted.models import make_model
-from farsighted.models.calibration import Calibration
-from farsighted.models.interface import Classifier, Model
-from farsighted.models.labels import Labels, read_labels
-from farsighted.models.predictor import Predictor, Unanimous, name_choices
-from farsighted.pool.pool import Pool, chunks
+from farsighted.models.labels import Labels, read_descriptions, read_labels
+from farsighted.models.predictor import in_chunks, name_choices
+from farsighted.models.trained import TrainedModel
+from farsighted.pool.pool import Pool
 from farsighted.selection import make_strategy
 from farsighted.selection.contract import Request, take_affordable
 from farsighted.selection.find import Find
+from farsighted.selection.risk import error_chances
 from farsighted.vectors import check_rows
 
 
@@ -47,9 +49,10 @@ class ActiveLearner:
 
     Parameters
     ----------
-    X : array of shape (items, features)
-        The pool. It is never changed or copied whole, so it may be memory-mapped. With a
-        ``kernel`` it may be a list of anything that the kernel accepts.
+    X : matrix of shape (items, features), or a dict of them by name
+        The pool, as one or several views, each dense, sparse or a `PartialView`. It is never
+        changed or copied whole, so it may be memory-mapped. With a ``kernel`` it may be a list of
+        anything that the kernel accepts.
     costs : array of shape (items,) or float, default 1
         What each item costs to label, in the unit of the budgets.
     strategy : str or Strategy
@@ -62,10 +65,12 @@ class ActiveLearner:
         Whether each label is a set of classes, which may be empty.
     learn_costs : bool or mask of shape (items,)
         Whether (or where) ``costs`` are estimates, to be corrected by the seconds taught.
+    view_priors : dict, optional
+        Some views' weights before any label, where the others have 1.
     random_state : int or NumPy generator, optional
         The same seed and labels give the same batch.
     cache : path, optional
-        A folder in which to keep the one-off set-up between processes. Needs a fixed seed.
+        A folder in which to keep the set-up and the model between processes. Needs a fixed seed.
     cluster : Cluster, optional
         Where passes over the whole pool run. By default, in this process.
 
@@ -89,6 +94,7 @@ class ActiveLearner:
         kernel: Any = None,
         multilabel: bool = False,
         learn_costs: Any = False,
+        view_priors: Mapping[str, float] | None = None,
         random_state: Any = None,
         cache: str | Path | None = None,
         cluster: Cluster | None = None,
@@ -99,10 +105,21 @@ class ActiveLearner:
             getattr(self.strategy, "model", "ridge") if model is None else model
         )
         folder = None if cache is None else Path(cache)
-        self._pool = Pool(X, kernel, _seed(random_state), folder, cluster or ThisMachine())
+        seed = _seed(random_state)
+        self._pool = Pool(X, kernel, seed, folder, cluster or ThisMachine(), view_priors)
         self._costs = Costs(self._pool, costs, learn_costs)
         self._taught: dict[int, frozenset] = {}
-        self._knowledge = _Knowledge(self._pool, self._model, self._taught, multilabel)
+        self._described: dict[str, dict[Hashable, np.ndarray]] = {}
+
+    def __copy__(self) -> Self:
+        """A twin that shares the pool and the model so far, but not later lessons."""
+        twin = object.__new__(type(self))
+        own = {name: copy(vars(self)[name]) for name in ("_costs", "_taught", "_described")}
+        vars(twin).update(vars(self), _trained=self._trained, **own)
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_trained"}
 
     def __repr__(self) -> str:
         labelled = f"{len(self._taught):,} labelled in {len(self.classes_):,} classes"
@@ -110,8 +127,23 @@ class ActiveLearner:
 
     @property
     def classes_(self) -> np.ndarray:
-        """The classes taught so far, in the order of `predict_proba`'s columns."""
-        return self._knowledge.labels.classes
+        """The classes taught or described so far, in the order of `predict_proba`'s columns."""
+        return self._trained.labels.classes
+
+    @property
+    def can_predict(self) -> bool:
+        """Whether there is any label or description to predict from."""
+        return bool(self._taught or self._described)
+
+    @property
+    def view_weights_(self) -> dict[str, float]:
+        """Each view's share of the model, as learned from the labels. They sum to one."""
+        return self._trained.view_weights
+
+    @property
+    def name_trust_(self) -> float | None:
+        """How far the labels bear the descriptions out, from 0 to 1; None if there are none."""
+        return self._trained.name_trust
 
     def select(
         self,
@@ -131,9 +163,10 @@ class ActiveLearner:
         budget : float
             In the unit of the costs.
         find : label, optional
-            Spend the budget on finding members of this class, which needs one example.
+            Spend the budget on finding members of this class, which needs one example or a
+            description.
         pending : row numbers or a mask
-            Rows being labelled elsewhere: neither they nor their like are chosen.
+            Rows being labelled elsewhere: neither they nor similar rows are chosen.
         exclude : row numbers or a mask
             Rows to leave alone.
         search_seconds : float, optional
@@ -142,9 +175,14 @@ class ActiveLearner:
             Use this person's learned pace.
         costs : array of shape (items,) or float, optional
             Costs for this call alone; 1 makes the budget a number of items.
+
+        Returns
+        -------
+        Batch
+            Its ``indices`` come best first. It is empty once no row is left.
         """
-        n_rows, labels = len(self._pool), self._knowledge.labels
-        budget = check_amount(budget, "budget")
+        trained, budget = self._trained, check_amount(budget, "budget")
+        n_rows, labels, limit = len(self._pool), trained.labels, affordable(budget)
         strategy = self.strategy if find is None else Find(labels.column(find))
         costs = self.estimated_costs(annotator) if costs is None else check_costs(costs, n_rows)
         pending = check_rows(pending, n_rows, "pending")
@@ -153,7 +191,7 @@ class ActiveLearner:
             free[rows] = False
         if not free.any():
             return Batch(np.empty(0, dtype=np.int64), 0.0, np.empty(0))
-        available = free & (costs <= budget)
+        available = free & (costs <= limit)
         if not available.any():
             raise BudgetError(
                 f"a budget of {budget:g} buys nothing: "
@@ -162,11 +200,10 @@ class ActiveLearner:
         if search_seconds is not None:
             search_seconds = check_amount(search_seconds, "search_seconds")
         rng = np.random.default_rng([self._pool.seed, len(labels.rows), len(pending)])
-        knowledge = self._knowledge
         picks = strategy.select(
             Request(
-                self._pool, labels, costs, budget, available, pending, rng, search_seconds,
-                lambda: knowledge.classifier,
+                self._pool, labels, costs, limit, available, pending, rng, search_seconds,
+                lambda: trained if labels.informative else None,
             )
         )  # fmt: skip
         return _batch(check_rows(picks.rows, n_rows), available, costs, budget, picks.details)
@@ -183,6 +220,11 @@ class ActiveLearner:
         seconds : one time a row, optional
             How long each took; NaN or None where unknown.
         annotator : one name, or one a row, optional
+
+        Returns
+        -------
+        ActiveLearner
+            This learner.
         """
         rows = check_rows(indices, len(self._pool))
         classes = read_labels(labels, rows, self.multilabel)
@@ -190,8 +232,38 @@ class ActiveLearner:
         self._taught.update(zip(rows.tolist(), classes, strict=True))
         return self._changed()
 
+    def describe(self, vectors: Mapping[Hashable, Any], view: str | None = None) -> Self:
+        """Say what classes look like, in place of any earlier descriptions in this view.
+
+        They count as evidence for as long as the labels bear them out.
+
+        Parameters
+        ----------
+        vectors : dict
+            For each class, the embedding of its name or description by the view's own model.
+        view : str, optional
+            Needed if there are several.
+
+        Returns
+        -------
+        ActiveLearner
+            This learner.
+        """
+        view, new = read_descriptions(vectors, view, self._pool.layout.widths)
+        old = self._described.get(view, {})
+        if old.keys() == new.keys() and all(np.array_equal(old[k], new[k]) for k in new):
+            return self
+        self._described = {v: d for v, d in (self._described | {view: new}).items() if d}
+        return self._changed()
+
     def forget(self, indices: Any) -> Self:
-        """Remove these rows' labels, so that they can be chosen again."""
+        """Remove these rows' labels, so that they can be chosen again.
+
+        Returns
+        -------
+        ActiveLearner
+            This learner.
+        """
         rows = check_rows(indices, len(self._pool)).tolist()
         self._costs.forget(rows)
         for row in rows:
@@ -199,87 +271,123 @@ class ActiveLearner:
         return self._changed()
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest label of each item; with ``multilabel``, a frozen set of classes."""
+        """Classify items, given in the same form as the pool.
+
+        Returns
+        -------
+        array of shape (items,)
+            The likeliest class of each; with ``multilabel``, a frozen set of classes.
+        """
         if self.multilabel:
             return self.predict_with_confidence(X)[0]
         # Calibration cannot change a single label, and can cost several more trainings.
-        scores = self._knowledge.classifier.scores
-        return self.classes_[self._in_chunks(lambda items: scores(items).argmax(axis=1), X)]
+        scores = self._ready().scores
+        return self.classes_[in_chunks(lambda x: scores(x).argmax(axis=1), self._pool.layout, X)]
 
     def predict_with_confidence(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Each item's likeliest label, and the chance that it is right."""
-        verdicts = self._in_chunks(self._knowledge.predictor.verdicts, X)
-        return name_choices(verdicts["choice"], self.classes_), verdicts["confidence"]
+        """Classify items, and say how sure each label is.
+
+        Returns
+        -------
+        labels, confidence : arrays of shape (items,)
+            As `predict`, and the chance that each is right.
+        """
+        return self.classifier().predict_with_confidence(X)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Uncalibrated scores of shape (items, classes), for ranking items within a class."""
-        return self._in_chunks(self._knowledge.classifier.scores, X)
+        """Give uncalibrated scores, for ranking items within a class.
+
+        Returns
+        -------
+        array of shape (items, classes)
+        """
+        return in_chunks(self._ready().scores, self._pool.layout, X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Calibrated probabilities, of shape (items, classes)."""
-        return self._in_chunks(self._knowledge.predictor.probabilities, X)
+        """Give each class's calibrated probability.
+
+        Returns
+        -------
+        array of shape (items, classes)
+        """
+        return self.classifier().predict_proba(X)
 
     def predict_rows(self, rows: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        """The model's label for pool rows (all by default), and the chance that it is right."""
-        predictor = self._knowledge.predictor
-        if rows is not None and not (rows := check_rows(rows, len(self._pool), "rows")).size:
-            return self.classes_[:0], np.empty(0)
-        verdicts = self._pool.apply(predictor.verdicts, rows)
-        return name_choices(verdicts["choice"], self.classes_), verdicts["confidence"]
+        """Classify rows of the pool; all of them by default.
+
+        Returns
+        -------
+        labels, confidence : arrays of shape (rows,)
+            The model's label, even for a labelled row, and the chance that it is right.
+        """
+        records = self._ready().predict_rows(self._rows(rows))
+        return name_choices(records["choice"], self.classes_), records["confidence"]
+
+    def predict_proba_rows(self, rows: Any = None) -> np.ndarray:
+        """`predict_proba` for rows of the pool; all of them by default.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+        """
+        return self._ready().predict_proba_rows(self._rows(rows))
+
+    def error_chances(self, rows: Any = None) -> np.ndarray:
+        """Estimate how likely the model is to be wrong about rows of the pool; all by default.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Good for ranking rows and for weighting audits, but no proof.
+        """
+        trained = self._ready()
+        return error_chances(self._pool, trained.labels, trained, self._rows(rows))
 
     def held_out_proba(self) -> tuple[np.ndarray, np.ndarray]:
-        """The labelled rows, and each one's probabilities had its own label not been taught."""
-        knowledge = self._knowledge
-        return knowledge.labels.rows.copy(), knowledge.predictor.calibration(knowledge.held_out)
+        """Predict each labelled row as if its own label had not been taught.
+
+        Returns
+        -------
+        rows : array of shape (labelled,)
+        probabilities : array of shape (labelled, classes)
+        """
+        trained = self._ready()
+        return trained.labels.rows.copy(), trained.probabilities(trained.held_out)
+
+    def classifier(self) -> Classifier:
+        """Take the model as it stands, to save or to use without the pool.
+
+        Returns
+        -------
+        Classifier
+        """
+        return Classifier(self._ready().predictor, self._pool.layout, self.classes_)
 
     def estimated_costs(self, annotator: Hashable | None = None) -> np.ndarray:
-        """What each item is expected to cost, for one person or for anyone. Read-only."""
+        """Say what each item is expected to cost, for one person or for anyone.
+
+        Returns
+        -------
+        read-only array of shape (items,)
+        """
         return self._costs.expected(annotator)
 
+    @cached_property
+    def _trained(self) -> TrainedModel:
+        labels = Labels.collect(self._taught, self.multilabel, self._described)
+        return TrainedModel(self._pool, self._model, labels)
+
+    def _ready(self) -> TrainedModel:
+        if not self.can_predict:
+            raise InputError("nothing is labelled yet: teach some labels before predicting")
+        return self._trained
+
     def _changed(self) -> Self:
-        self._knowledge = _Knowledge(self._pool, self._model, self._taught, self.multilabel)
+        vars(self).pop("_trained", None)
         return self
 
-    def _in_chunks(self, function: Any, X: Any) -> np.ndarray:
-        items = self._pool.check_new(X)
-        if len(items) == 0:
-            return function(self._pool.items[:1])[:0]
-        return np.concatenate([function(items[run]) for run in chunks(len(items))])
-
-
-@dataclass
-class _Knowledge:
-    """All that follows from one state of the labels, each part worked out when first needed."""
-
-    pool: Pool
-    model: Model
-    taught: Mapping[int, frozenset]
-    multilabel: bool
-
-    @cached_property
-    def labels(self) -> Labels:
-        return Labels.collect(self.taught, self.multilabel)
-
-    @cached_property
-    def classifier(self) -> Classifier:
-        if not self.taught:
-            raise InputError("nothing is labelled yet: teach some labels before predicting")
-        if not self.labels.contrasting:
-            return Unanimous(self.labels.members)
-        return self.model.train(self.pool, self.labels)
-
-    @cached_property
-    def held_out(self) -> np.ndarray:
-        return self.classifier.held_out_scores(np.arange(len(self.labels.rows)))
-
-    @cached_property
-    def predictor(self) -> Predictor:
-        return Predictor(self.classifier.scores, Calibration.fit(self._held_out_at, self.labels))
-
-    def _held_out_at(self, places: np.ndarray) -> np.ndarray:
-        if len(places) == len(self.labels.rows):
-            return self.held_out[places]
-        return self.classifier.held_out_scores(places)
+    def _rows(self, rows: Any) -> np.ndarray | None:
+        return None if rows is None else check_rows(rows, len(self._pool), "rows")
 
 
 def _batch(
@@ -287,9 +395,8 @@ def _batch(
 ) -> Batch:
     """Keep the learner's promises whatever a strategy picked."""
     rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
-    rows = take_affordable(rows[available[rows]], costs, budget)
-    # Summed in order, as they were when fitted to the budget: another order can round above it.
-    return Batch(rows, float(np.cumsum(np.append(0, costs[rows]))[-1]), costs[rows], details)
+    rows = take_affordable(rows[available[rows]], costs, affordable(budget))
+    return Batch(rows, min(float(costs[rows].sum()), budget), costs[rows], details)
 
 
 def _seed(random_state: Any) -> int:

@@ -17,12 +17,36 @@ def row_chunks(X: np.ndarray) -> Iterator[slice]:
     return (slice(start, min(start + step, len(X))) for start in range(0, len(X), step))
 
 
+def is_sparse(X: Any) -> bool:
+    """Whether ``X`` is a SciPy sparse matrix, without importing SciPy."""
+    return hasattr(X, "tocsr")
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN or one of pandas' own missing values."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas.NA is neither equal nor unequal to itself.
+        return True
+
+
+def as_floats(values: Any) -> np.ndarray:
+    """A float64 copy, with NaN for whatever is missing."""
+    try:
+        return np.array(values, dtype=np.float64)
+    except TypeError:
+        values = np.array(values, dtype=object)
+        return np.where(np.vectorize(is_missing, [bool])(values), np.nan, values).astype(np.float64)
+
+
 def check_vectors(X: Any, name: str = "X", width: int | None = None) -> np.ndarray:
     """Return ``X`` as a finite numeric matrix. An array, mapped or not, is never copied."""
+    if is_sparse(X):
+        raise InputError(f"{name} is sparse, and must be dense here: call its toarray()")
     try:
-        X = np.asanyarray(X)
+        X = np.asarray(X) if isinstance(X, np.matrix) else np.asanyarray(X)
         if X.dtype.kind == "O":
-            X = X.astype(np.float64)
+            X = as_floats(X)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a dense matrix of numbers: {error}") from error
     if X.ndim != 2 or X.shape[1] == 0:
@@ -47,6 +71,8 @@ def check_rows(rows: Any, n_rows: int, name: str = "indices") -> np.ndarray:
         return np.flatnonzero(rows)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise InputError(f"{name} must be a list of row numbers, not {rows.dtype} {rows.shape}")
+    if len(rows) == n_rows > 2 and rows.min() >= 0 and rows.max() <= 1:
+        return np.flatnonzero(rows)  # A mask of 0 and 1: as row numbers, they would only repeat.
     outside = rows[(rows < 0) | (rows >= n_rows)]
     if outside.size:
         raise InputError(f"{name} names row {outside[0]}, but rows run from 0 to {n_rows - 1}")
@@ -63,10 +89,15 @@ def check_count(value: Any, name: str, most: float = np.inf) -> int:
 
 def unit_rows(X: np.ndarray) -> np.ndarray:
     """A float32 copy with rows of length one. Zero rows stay zero."""
-    X = np.array(X, dtype=np.float32, order="C")
-    lengths = np.sqrt(np.einsum("ij,ij->i", X, X))
-    X /= np.where(lengths > 0, lengths, 1)[:, None]
-    return X
+    with np.errstate(over="ignore"):
+        unit = np.array(X, dtype=np.float32, order="C")
+        lengths = np.sqrt(np.einsum("ij,ij->i", unit, unit))
+    if (extreme := ~((lengths > 1e-15) & (lengths < 1e15))).any():  # Their squares do not fit.
+        rows = np.asarray(X)[extreme].astype(np.float64)
+        rows /= np.abs(rows).max(axis=1, keepdims=True, initial=1e-300)
+        unit[extreme], lengths[extreme] = rows, np.linalg.norm(rows, axis=1)
+    unit /= np.where(lengths > 0, lengths, 1)[:, None]
+    return unit
 
 
 def _is_finite(block: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import pytest
 
 from farsighted import ActiveLearner
 from farsighted.cluster import ThisMachine
-from farsighted.models import atlas
+from farsighted.models import anchor_graph
 
 rng = np.random.default_rng(0)
 y = rng.integers(5, size=6000)
@@ -21,17 +21,17 @@ def picks(items=X, **options):
 
 
 def test_the_set_up_is_reused_until_it_is_stale_or_damaged(tmp_path, monkeypatch):
-    surveys, survey = [], atlas._survey
-    monkeypatch.setattr(atlas, "_survey", lambda pool: surveys.append(1) or survey(pool))
+    builds, build = [], anchor_graph._build_view
+    monkeypatch.setattr(anchor_graph, "_build_view", lambda *a: builds.append(1) or build(*a))
     assert picks(cache=tmp_path) == picks(cache=tmp_path)
-    assert len(surveys) == 1
+    assert len(builds) == 1
     for file in tmp_path.rglob("*.npy"):
         file.write_bytes(file.read_bytes()[:-3])
     assert picks(cache=tmp_path) == picks()
     changed = X.copy()
     changed[-1, -1] += 1
     picks(changed, cache=tmp_path)
-    assert len(surveys) == 4
+    assert len(builds) == 4
 
 
 def test_shards_agree_with_one_process():

@@ -5,8 +5,8 @@ from sklearn.preprocessing import normalize
 
 from farsighted import ActiveLearner
 from farsighted.models import ridge
-from farsighted.models.neighbours import keep_nearest
-from farsighted.pool.space import likeness
+from farsighted.models.compiled import keep_nearest
+from farsighted.pool.scaling import exp_kernel
 
 rng = np.random.default_rng(0)
 y = rng.choice(3, 300, p=[0.7, 0.2, 0.1])
@@ -29,7 +29,7 @@ def test_held_out_scores_equal_refitting_without_the_row(centres, monkeypatch):
     items, targets, ridges = normalize(X[:40]), np.eye(3)[y[:40]], rng.uniform(0.1, 1, 40)
 
     def kernel(A, B):
-        return likeness(A, B, 1)
+        return exp_kernel(A, B, 1)
 
     held_out = ridge.Ridge(kernel, items, ridges).fit(targets)[1](np.arange(40))
     for row in [0, 17, 39]:
@@ -49,8 +49,8 @@ def test_a_sample_of_centres_keeps_a_class_of_two(model, monkeypatch):
 
 def test_nearest_anchors_match_a_sort_and_skip_the_item_itself():
     unit = normalize(X).astype(np.float32)
-    similarities, handicaps = unit @ unit.T, rng.random(300, dtype=np.float32) / 9
-    handicaps.flags.writeable = False
-    nearest, values = np.zeros((300, 5), np.int32), np.full((300, 5), -2, np.float32)
-    keep_nearest(similarities, handicaps, nearest, values)
-    np.testing.assert_array_equal(nearest, np.argsort(handicaps - similarities)[:, 1:6])
+    similarities, hubness = unit @ unit.T, rng.random(300, dtype=np.float32) / 9
+    hubness.flags.writeable = False
+    nearest, values = np.zeros((300, 5), np.uint16), np.full((300, 5), -2, np.float32)
+    keep_nearest(similarities, hubness, nearest, values)
+    np.testing.assert_array_equal(nearest, np.argsort(hubness - similarities)[:, 1:6])

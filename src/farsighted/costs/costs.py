@@ -8,6 +8,7 @@ import numpy as np
 from farsighted.costs.pace import Pace, Timing
 from farsighted.errors import InputError
 from farsighted.pool.pool import Pool
+from farsighted.vectors import as_floats
 
 
 class Costs:
@@ -26,6 +27,11 @@ class Costs:
         self._all_estimated = bool(learn.all())
         self._timings: dict[int, Timing] = {}
         self._pace: Pace | None = None
+
+    def __copy__(self) -> "Costs":
+        twin = object.__new__(Costs)
+        vars(twin).update(vars(self), _timings=dict(self._timings))
+        return twin
 
     def record(self, timings: Mapping[int, Timing]) -> None:
         """Take in new timings. A row keeps its first, since a second look is quicker."""
@@ -52,7 +58,7 @@ class Costs:
 def check_costs(costs: Any, n_rows: int) -> np.ndarray:
     """Return one positive cost a row, read-only, from an array, one number, or None for 1."""
     try:
-        costs = np.array(1.0 if costs is None else costs, dtype=np.float64)
+        costs = as_floats(1.0 if costs is None else costs)
     except (TypeError, ValueError) as error:
         raise InputError(f"costs must be numbers: {error}") from error
     if costs.shape not in ((), (n_rows,)):

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farsighted.errors import InputError
-from farsighted.models.atlas import build_atlas, find_cells
-from farsighted.models.graph import graph_kernel
+from farsighted.models.anchor_graph import build_graph, find_cells
+from farsighted.models.mixture import prior_kernel
 from farsighted.models.ridge import Ridge
 from farsighted.pool.pool import Pool
+from farsighted.vectors import as_floats, is_missing
 
 # People speed up and slow down, so a timing's weight halves after this many more.
 _HALF_LIFE = 100
@@ -32,7 +33,7 @@ class Timing(NamedTuple):
 def read_timings(seconds: Any, annotator: Any, rows: np.ndarray) -> dict[int, Timing]:
     """Check a user's timings for ``rows``, and keep those that are known."""
     try:
-        times = np.array(np.nan if seconds is None else seconds, dtype=float).reshape(-1)
+        times = as_floats(seconds).reshape(-1)
     except (TypeError, ValueError) as error:
         raise InputError(f"seconds must be numbers, or None where unknown: {error}") from error
     people = [annotator] * len(rows) if np.ndim(annotator) == 0 else list(annotator)
@@ -46,6 +47,7 @@ def read_timings(seconds: Any, annotator: Any, rows: np.ndarray) -> dict[int, Ti
         raise InputError(
             f"row {rows[wrong[0]]} took {times[wrong[0]]} seconds: give None if that is unknown"
         )
+    people = [None if is_missing(person) else person for person in people]
     timed = zip(rows.tolist(), times.tolist(), people, strict=True)
     return {row: Timing(time, person) for row, time, person in timed if time > 0}
 
@@ -84,32 +86,32 @@ class Pace:
         """What each row costs beside the others."""
         rows, people = self._rows[-_MOST_TIMINGS:], self._people[-_MOST_TIMINGS:]
         lengths = np.log(self._starting[rows])
-        surprises = np.log(self._seconds[-_MOST_TIMINGS:]) - lengths
-        surprises, spread = _within_people(surprises, people), _within_people(lengths, people)
-        surprises = surprises.clip(-np.log(_BREAK_RATIO), np.log(_BREAK_RATIO))
-        slope = np.clip(spread @ surprises / (spread @ spread + 2), -1, 1)
+        residuals = np.log(self._seconds[-_MOST_TIMINGS:]) - lengths
+        residuals, spread = _within_people(residuals, people), _within_people(lengths, people)
+        residuals = residuals.clip(-np.log(_BREAK_RATIO), np.log(_BREAK_RATIO))
+        slope = np.clip(spread @ residuals / (spread @ spread + 2), -1, 1)
         shape = self._starting
         if abs(slope) > 1e-3:
             # Beyond the lengths that were timed, the starting estimates keep their proportions.
             within = self._starting.clip(*np.exp([lengths.min(), lengths.max()]), dtype=np.float32)
             shape = shape * (within / np.float32(np.exp(lengths.mean()))) ** np.float32(slope)
-        effects = _feature_effects(self._pool, rows, surprises - slope * spread)
+        effects = _feature_effects(self._pool, rows, residuals - slope * spread)
         return shape if effects is None else shape * effects
 
 
-def _feature_effects(pool: Pool, rows: np.ndarray, surprises: np.ndarray) -> np.ndarray | None:
-    """A factor for every row, from its anchor; None unless features foretell held-out timings."""
-    if len(rows) < _FEWEST_FOR_FEATURES or surprises.std() < 0.01:
+def _feature_effects(pool: Pool, rows: np.ndarray, residuals: np.ndarray) -> np.ndarray | None:
+    """A factor for every row, from its anchor; None unless features predict held-out timings."""
+    if len(rows) < _FEWEST_FOR_FEATURES or residuals.std() < 0.01:
         return None
-    atlas = pool.keep(build_atlas)
-    kernel, points = graph_kernel(atlas, len(rows)), atlas.place_rows(pool, rows)
-    weights, held_out = Ridge(kernel, points, np.full(len(rows), _RIDGE)).fit(surprises[:, None])
-    foretold = held_out(np.arange(len(rows)))[:, 0]
-    agreement = foretold @ surprises
-    if agreement <= 2 * np.linalg.norm(foretold) * surprises.std():  # Two standard errors.
+    graph = pool.keep(build_graph)
+    kernel, points = prior_kernel(graph, len(rows)), graph.place_rows(pool, rows)
+    weights, held_out = Ridge(kernel, points, np.full(len(rows), _RIDGE)).fit(residuals[:, None])
+    predicted = held_out(np.arange(len(rows)))[:, 0]
+    agreement = predicted @ residuals
+    if agreement <= 2 * np.linalg.norm(predicted) * residuals.std():  # Two standard errors.
         return None
-    effects = kernel(atlas.anchors, points) @ weights[:, 0]
-    return np.exp(effects * min(1.2, agreement / (foretold @ foretold)))[pool.keep(find_cells)]
+    effects = kernel(graph.anchors, points) @ weights[:, 0]
+    return np.exp(effects * min(1.2, agreement / (predicted @ predicted)))[pool.keep(find_cells)]
 
 
 def _within_people(values: np.ndarray, people: np.ndarray) -> np.ndarray:

@@ -78,7 +78,7 @@ class Atlas:
 def build_atlas(pool: Pool) -> Atlas:
     """Ask through `Pool.keep`."""
     announce_compiling()
-    return Atlas(pool.space, **pool.saved("atlas", _FORMAT, partial(_survey, pool)))
+    return Atlas(pool.space, **pool.saved("atlas", [_FORMAT], partial(_survey, pool)))
 
 
 def find_cells(pool: Pool) -> np.ndarray:
@@ -94,7 +94,7 @@ def find_cells(pool: Pool) -> np.ndarray:
         anchors = unit_rows(atlas.anchors[RAW][:, :_CELL_AXES])
         return {"cells": pool.apply(partial(_cells, atlas.space, axes, anchors), None)}
 
-    return pool.saved("cells", _FORMAT, assign)["cells"]
+    return pool.saved("old-cells", [_FORMAT], assign)["cells"]
 
 
 def _cells(space: Space, axes: np.ndarray, anchors: np.ndarray, items: Any) -> np.ndarray:

@@ -30,7 +30,7 @@ class Calibration:
         places = np.random.default_rng(0).permutation(places)[:_MOST_ROWS]
         return cls(_fit_softmax(held_out(places), labels.members[places]), None)
 
-    def __call__(self, scores: np.ndarray) -> np.ndarray:
+    def __call__(self, scores: np.ndarray, familiarity: np.ndarray | None = None) -> np.ndarray:
         sharpened = self.sharpness * scores.astype(float)
         return softmax(sharpened) if self.shift is None else _logistic(sharpened + self.shift)
 
@@ -47,7 +47,9 @@ def _logistic(values: np.ndarray) -> np.ndarray:
 def _fit_softmax(scores: np.ndarray, members: np.ndarray) -> float:
     """The likeliest sharpness. Its prior suits scores that run from -1 to 1."""
     usual = 0.9 + 1.35 * np.log(members.shape[1])
-    usual /= max(1.0, float(np.median(np.ptp(scores, axis=1))) / 3)  # Logits run wider.
+    usual /= max(
+        1.0, float(np.median(np.ptp(scores, axis=1)) if len(scores) else 0) / 3
+    )  # Logits run wider.
 
     def loss(stretch: float) -> float:
         chances = softmax(np.float32(usual * np.exp(stretch)) * scores)[members]

@@ -8,7 +8,7 @@ from farsighted.models.labels import Labels
 from farsighted.pool.pool import Pool
 
 
-class Classifier(Protocol):
+class Scorer(Protocol):
     """A trained model. Its `scores` is sent to shards, so that must not hold the pool."""
 
     def scores(self, items: Any) -> np.ndarray:
@@ -19,9 +19,9 @@ class Classifier(Protocol):
 
 
 class Model(Protocol):
-    """A way to train classifiers. It keeps no state between calls."""
+    """A way to train scorers. It keeps no state between calls."""
 
-    def train(self, pool: Pool, labels: Labels) -> Classifier:
+    def train(self, pool: Pool, labels: Labels) -> Scorer:
         """Train on labels that are `Labels.contrasting`."""
 
 
@@ -33,6 +33,9 @@ def margins(scores: np.ndarray, multilabel: bool) -> np.ndarray:
     return best_two[:, 1] - best_two[:, 0]
 
 
-def doubts(margins: np.ndarray) -> np.ndarray:
+def uncertainty(margins: np.ndarray) -> np.ndarray:
     """Margins as weights that fall from 1, on a scale set by the median margin."""
     return np.exp(-margins / max(float(np.median(margins)), 1e-9))
+
+
+Classifier, doubts = Scorer, uncertainty

@@ -1,35 +1,51 @@
 """The labels taught so far, as arrays."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from farsighted.errors import InputError
+from farsighted.vectors import check_vectors, is_missing, is_sparse
 
 
 @dataclass(frozen=True)
 class Labels:
-    """Labelled ``rows`` in ascending order; ``members[i, c]`` says that row i has class c."""
+    """Labelled ``rows`` in ascending order; ``members[i, c]`` says that row i has class c.
+
+    ``descriptions`` holds, for some views, a vector for each class: zeros where it has none.
+    """
 
     rows: np.ndarray
     members: np.ndarray
     classes: np.ndarray
     multilabel: bool
+    descriptions: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def collect(cls, taught: Mapping[int, frozenset], multilabel: bool) -> Self:
+    def collect(
+        cls,
+        taught: Mapping[int, frozenset],
+        multilabel: bool,
+        described: Mapping[str, Mapping[Hashable, np.ndarray]] | None = None,
+    ) -> Self:
         """Build from each row's set of classes. The order of teaching leaves no trace."""
         rows = sorted(taught)
-        classes = _in_order(set().union(*taught.values()))
+        described = described or {}
+        classes = _in_order(set().union(*taught.values(), *described.values()))
         column = {name: number for number, name in enumerate(classes)}
         members = np.zeros((len(rows), len(classes)), dtype=bool)
         members[
             [place for place, row in enumerate(rows) for _ in taught[row]],
             [column[name] for row in rows for name in taught[row]],
         ] = True
-        return cls(np.array(rows, dtype=np.int64), members, _as_array(classes), multilabel)
+        descriptions = {}
+        for view, vectors in sorted(described.items()):
+            blank = np.zeros_like(next(iter(vectors.values())))
+            descriptions[view] = np.array([vectors.get(name, blank) for name in classes])
+        rows_array = np.array(rows, dtype=np.int64)
+        return cls(rows_array, members, class_array(classes), multilabel, descriptions)
 
     @property
     def codes(self) -> np.ndarray:
@@ -41,8 +57,20 @@ class Labels:
         """Whether any two rows differ, so that there is something to learn."""
         return bool((self.members != self.members[:1]).any())
 
+    @property
+    def described(self) -> np.ndarray:
+        """A mask of the classes that have a description."""
+        masks = [vectors.any(axis=1) for vectors in self.descriptions.values()]
+        return np.any([np.zeros(len(self.classes), dtype=bool), *masks], axis=0)
+
+    @property
+    def informative(self) -> bool:
+        """Whether labels or descriptions give any way to tell items apart."""
+        choices = len(self.classes) + self.multilabel
+        return self.contrasting or (bool(self.descriptions) and choices > 1)
+
     def column(self, name: Hashable) -> int:
-        """The number of a class that has at least one example."""
+        """The number of a class that has an example or a description."""
         known = self.classes.tolist()
         if name not in known:
             shown = ", ".join(map(repr, known[:10])) or "none"
@@ -62,12 +90,36 @@ def read_labels(labels: Any, rows: np.ndarray, multilabel: bool) -> list[frozens
     return [_read_label(label, row, multilabel) for label, row in zip(labels, rows, strict=True)]
 
 
+def read_descriptions(
+    vectors: Any, view: str | None, widths: Mapping[str, int | None]
+) -> tuple[str, dict[Hashable, np.ndarray]]:
+    """Check a user's descriptions, and return their view and each class's vector."""
+    view = next(iter(widths)) if view is None and len(widths) == 1 else view
+    if view not in widths:
+        raise InputError(f"view must be one of {', '.join(widths)}, not {view!r}")
+    if widths[view] is None:
+        raise InputError("only vectors can be described: teach an example of each class instead")
+    if not isinstance(vectors, Mapping) or any(map(is_missing, vectors)):
+        raise InputError("describe takes a dict from each class to its vector")
+    checked = {}
+    for name, vector in vectors.items():
+        title = f"the description of {name!r}"
+        row = np.atleast_2d(vector.toarray() if is_sparse(vector) else vector)
+        row = check_vectors(row, title, widths[view])
+        if len(row) != 1:
+            raise InputError(f"{title} must be one vector, not {len(row)}: give their mean")
+        checked[_plain(name)] = row[0].astype(np.float64)
+    return view, checked
+
+
+def _plain(name: Any) -> Any:
+    """A class's name as a Python value, not a NumPy one."""
+    return name.item() if isinstance(name, np.generic) else name
+
+
 def _read_label(label: Any, row: int, multilabel: bool) -> frozenset:
     several = multilabel and isinstance(label, Iterable) and not isinstance(label, str | bytes)
-    names = [
-        name.item() if isinstance(name, np.generic) else name
-        for name in (label if several else [label])
-    ]
+    names = [_plain(name) for name in (label if several else [label])]
     try:
         classes = frozenset(names)
     except TypeError as error:
@@ -75,7 +127,7 @@ def _read_label(label: Any, row: int, multilabel: bool) -> frozenset:
             f"the label of row {row} is not hashable ({label!r}): "
             "for several labels on an item, use multilabel=True and give a set of names"
         ) from error
-    if any(name is None or name != name for name in classes):
+    if any(is_missing(name) for name in classes):
         raise InputError(f"the label of row {row} is missing ({label!r}): leave that row out")
     return classes
 
@@ -86,7 +138,7 @@ def _in_order(classes: set) -> list:
     return sorted(classes, key=lambda name: (type(name).__name__, str(name)))
 
 
-def _as_array(classes: list) -> np.ndarray:
+def class_array(classes: list) -> np.ndarray:
     # NumPy would turn a mixture into text, and tuples into a matrix.
     if {type(name) for name in classes} in ({int}, {float}, {bool}, {str}):
         return np.array(classes)

@@ -1,4 +1,4 @@
-"""Predictions and probabilities from a trained classifier."""
+"""Predictions and probabilities from a trained model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,47 +7,65 @@ from typing import Any
 import numpy as np
 
 from farsighted.models.calibration import Calibration
+from farsighted.models.graph import GraphScores
+from farsighted.models.interface import margins
+from farsighted.pool.layout import Layout
+from farsighted.pool.pool import chunks
+from farsighted.pool.views import take
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """A calibrated classifier, small enough to send to shards."""
+    """Calibrated scores, small enough to send to shards."""
 
     scores: Callable[[Any], np.ndarray]
     calibration: Calibration
 
-    def probabilities(self, items: Any) -> np.ndarray:
-        return self.calibration(self.scores(items))
+    def outputs(self, items: Any) -> np.ndarray:
+        """The scores and, in a last column, how familiar each item is (NaN where unknown)."""
+        if isinstance(self.scores, GraphScores):
+            return self.scores.outputs(items)
+        return np.column_stack([self.scores(items), np.full(len(items), np.nan)])
 
-    def verdicts(self, items: Any) -> np.ndarray:
-        """Records of each item's ``choice`` (a class number, or packed bits) and ``confidence``."""
-        chances = self.probabilities(items)
-        if self.calibration.shift is not None:
+    def probabilities(self, items: Any) -> np.ndarray:
+        return self.probabilities_of(self.outputs(items))
+
+    def predictions(self, items: Any) -> np.ndarray:
+        return self.predictions_of(self.outputs(items))
+
+    verdicts = predictions
+
+    def probabilities_of(self, outputs: np.ndarray) -> np.ndarray:
+        return self.calibration(outputs[:, :-1], outputs[:, -1])
+
+    def predictions_of(self, outputs: np.ndarray) -> np.ndarray:
+        """Records of ``choice`` (a class number, or packed bits), ``confidence`` and ``margin``."""
+        scores, chances = outputs[:, :-1], self.probabilities_of(outputs)
+        multilabel = self.calibration.shift is not None
+        if multilabel:
             choice = np.packbits(chances > 0.5, axis=1)
             confidence = np.maximum(chances, 1 - chances).prod(axis=1)
         else:
-            choice, confidence = chances.argmax(axis=1).astype(np.int32), chances.max(axis=1)
-        layout = [("choice", choice.dtype, choice.shape[1:]), ("confidence", np.float64)]
-        verdicts = np.empty(len(chances), dtype=layout)
-        verdicts["choice"], verdicts["confidence"] = choice, confidence
-        return verdicts
+            choice, confidence = scores.argmax(axis=1).astype(np.int32), chances.max(axis=1)
+        fields = [
+            ("choice", choice.dtype, choice.shape[1:]),
+            ("confidence", "f8"),
+            ("margin", "f4"),
+        ]
+        records = np.empty(len(chances), dtype=fields)
+        records["choice"], records["confidence"] = choice, confidence
+        records["margin"] = margins(scores, multilabel) if scores.shape[1] > 1 - multilabel else 2
+        return records
 
 
-@dataclass(frozen=True)
-class Unanimous:
-    """The classifier for labels that are all the same."""
-
-    members: np.ndarray
-
-    def scores(self, items: Any) -> np.ndarray:
-        return np.ones((len(items), self.members.shape[1]))
-
-    def held_out_scores(self, places: np.ndarray) -> np.ndarray:
-        return self.scores(self.members[places])
+def in_chunks(function: Callable[[Any], np.ndarray], layout: Layout, X: Any) -> np.ndarray:
+    """``function`` of new items, which are first checked against the pool's layout."""
+    items = layout.check(X)
+    return np.concatenate([function(take(items, run)) for run in chunks(max(1, len(items)))])
 
 
 def name_choices(choices: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """The labels that `Predictor.verdicts` chose: classes, or frozen sets of them."""
+    """The labels that `Predictor.predictions` chose: classes, or frozen sets of them."""
     if choices.ndim == 1:
         return classes[choices]
     patterns, which = np.unique(choices, axis=0, return_inverse=True)

@@ -9,8 +9,8 @@ import numpy as np
 
 from farsighted.models.labels import Labels
 from farsighted.pool.pool import Pool, chunks
-from farsighted.pool.space import Kernel
-from farsighted.similarity.kernels import take
+from farsighted.pool.scaling import Gram
+from farsighted.pool.views import take
 
 MAX_CENTRES = 2000
 
@@ -21,15 +21,15 @@ class KernelRidge:
     def __init__(self, ridge: float = 0.2) -> None:
         self.ridge = ridge
 
-    def train(self, pool: Pool, labels: Labels) -> "RidgeClassifier":
+    def train(self, pool: Pool, labels: Labels) -> "RidgeScorer":
         sizes = class_sizes(labels)
         ridge = Ridge(pool.kernel, pool.take(labels.rows), self.ridge * sizes, sizes)
         weights, held_out = ridge.fit(np.where(labels.members, 1.0, -1.0))
-        return RidgeClassifier(partial(_expand, pool.kernel, ridge.centres, weights), held_out)
+        return RidgeScorer(partial(_expand, pool.kernel, ridge.centres, weights), held_out)
 
 
 @dataclass(frozen=True)
-class RidgeClassifier:
+class RidgeScorer:
     scores: Callable[[Any], np.ndarray]
     held_out_scores: Callable[[np.ndarray], np.ndarray]
 
@@ -41,7 +41,7 @@ class Ridge:
     `class_sizes` make the sample even over classes.
     """
 
-    def __init__(self, kernel: Kernel, items: Any, ridges: np.ndarray, sizes: Any = 1) -> None:
+    def __init__(self, kernel: Gram, items: Any, ridges: np.ndarray, sizes: Any = 1) -> None:
         self._kernel, self._items, self._ridges = kernel, items, ridges
         waits = np.random.default_rng(0).exponential(sizes, len(ridges))
         self.places = np.sort(np.argsort(waits)[:MAX_CENTRES])
@@ -60,13 +60,13 @@ class Ridge:
             misses = weights / self.inverse.diagonal()[:, None]
             return weights, (targets - misses).__getitem__
         normal = self._gram + 1e-3 * self._gram.diagonal().mean() * np.eye(len(self._gram))
-        pulls = np.zeros((len(normal), targets.shape[1]))
+        moments = np.zeros((len(normal), targets.shape[1]))
         for run in chunks(len(targets)):
             block, trust = self._block(self._items[run], self._ridges[run])
             normal += block.T @ block
-            pulls += block.T @ (targets[run] * trust)
+            moments += block.T @ (targets[run] * trust)
         inverse = np.linalg.inv(normal)
-        weights = inverse @ pulls
+        weights = inverse @ moments
         return weights.astype(np.float32), partial(self._held_out, targets, inverse, weights)
 
     def _block(self, items: Any, ridges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,8 +89,12 @@ def class_sizes(labels: Labels) -> np.ndarray:
     """For each row, the size of its (rarest) class over the mean size. No class counts as one."""
     members = np.column_stack([labels.members, ~labels.members.any(axis=1)])
     counts = members.sum(axis=0)
-    return np.where(members, counts, len(members)).min(axis=1) / counts[counts > 0].mean()
+    return (
+        np.where(members, counts, len(members)).min(axis=1)
+        * np.count_nonzero(counts)
+        / max(1, counts.sum())
+    )
 
 
-def _expand(kernel: Kernel, centres: Any, weights: np.ndarray, items: Any) -> np.ndarray:
+def _expand(kernel: Gram, centres: Any, weights: np.ndarray, items: Any) -> np.ndarray:
     return kernel(items, centres) @ weights

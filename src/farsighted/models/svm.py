@@ -1,6 +1,5 @@
 """Support vector machines, one for each class against the rest."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,9 +9,9 @@ from farsighted.errors import InputError
 from farsighted.models.folds import cross_validated_scores
 from farsighted.models.labels import Labels
 from farsighted.pool.pool import Pool
-from farsighted.similarity.kernels import GraphDeformed, take
-
-Gram = Callable[[Any, Any], np.ndarray]
+from farsighted.pool.scaling import Gram
+from farsighted.pool.views import take
+from farsighted.similarity.kernels import GraphDeformed
 
 MAX_TRAINING_ITEMS = 10_000
 # A hundredth of LIBSVM's usual tolerance, since BBAL's objective multiplies each slip by C.
@@ -67,7 +66,7 @@ def sides(labels: Labels) -> np.ndarray:
 
 
 def deformed_kernel(pool: Pool) -> Gram:
-    """The pool's kernel, bent towards its neighbour graph. Ask through `Pool.keep`."""
+    """The pool's kernel, deformed by its neighbour graph. Ask through `Pool.keep`."""
     if isinstance(pool.kernel, GraphDeformed):
         return pool.kernel
     deformed = GraphDeformed()
@@ -92,10 +91,10 @@ class SVM:
     def __init__(self, C: float = 100) -> None:
         self.C = check_penalty(C, "C")
 
-    def train(self, pool: Pool, labels: Labels) -> "SVMClassifier":
+    def train(self, pool: Pool, labels: Labels) -> "SVMScorer":
         items, penalties = pool.take(labels.rows), np.full(len(labels.rows), self.C)
         machines = train_machines(self._kernel(pool), items, sides(labels), penalties)
-        return SVMClassifier(machines, items, labels, penalties)
+        return SVMScorer(machines, items, labels, penalties)
 
     def _kernel(self, pool: Pool) -> Gram:
         return pool.kernel
@@ -109,7 +108,7 @@ class DeformedSVM(SVM):
 
 
 @dataclass(frozen=True)
-class SVMClassifier:
+class SVMScorer:
     machines: Machines
     items: Any
     labels: Labels

@@ -1,0 +1,285 @@
+"""The one-off set-up: an anchor graph (Liu, He and Chang 2010) for each view of the pool.
+
+An item is placed as a *point*: for each view its unit vector, under the key ``(view, RAW)``, and
+for each view with a graph that vector smoothed over its neighbours, under ``(view, SMOOTH)``. A
+sparse view's row is kept under ``(view, SPARSE)``. A view that the item lacks is all zeros.
+"""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from farsighted.models import constants as c
+from farsighted.models.compiled import add_neighbours, announce_compiling, keep_nearest
+from farsighted.pool.pool import Pool, chunks
+from farsighted.pool.scaling import Scaling, keep_columns
+from farsighted.pool.views import Views, as_views, present, vectors_of
+from farsighted.vectors import is_sparse, unit_rows
+
+ANCHORS = c.ANCHORS
+RAW, SMOOTH, SPARSE = "raw", "smooth", "sparse"
+VERSION = 2  # Raise it when a change to the graph or the model makes cached ones stale.
+
+_CELL_AXES = 64
+_MOST_WORDS, _LATENT_AXES = 20_000, 128
+_SLOW_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class ViewGraph:
+    """All that is needed to smooth one view's vectors through the anchors."""
+
+    columns: np.ndarray | None  # Those of a sparse view that `axes` covers.
+    axes: np.ndarray  # Principal axes, greatest first.
+    keys: np.ndarray  # The anchors on the leading axes, in which neighbours are sought.
+    inner: np.ndarray  # The anchors one hop short of smooth; an item's own hop is the last.
+    hubness: np.ndarray  # Subtracted from similarities, as in CSLS (Conneau et al. 2018).
+    gaps: np.ndarray  # How far the nearest of 1, 2, 4, ... random items can be, as 1 - cosine.
+
+    def project(self, unit: Any) -> np.ndarray:
+        return unit_rows(_project(unit, self.columns, self.axes))
+
+    def link(self, raw: np.ndarray) -> np.ndarray:
+        """Records of each vector's ``nearest`` anchors and their ``weights``."""
+        return _link(unit_rows(raw[:, : self.keys.shape[1]]) @ self.keys.T, self.hubness, self.gaps)
+
+    def smooth(self, raw: np.ndarray, links: np.ndarray) -> np.ndarray:
+        return _hop(raw, links, self.inner)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Turns items into points. It holds no row of the pool but the graphs' anchors."""
+
+    scalings: dict[str, Scaling]
+    graphs: dict[str, ViewGraph]
+
+    def __call__(self, items: Any, links: Mapping[str, np.ndarray] | None = None) -> Views:
+        """``links`` holds any that are known; the rest, with no weights, are filled in."""
+        points = {}
+        for name in self.scalings:
+            unit = self.scale(name, items)
+            if is_sparse(unit):
+                points[name, SPARSE] = unit
+            if graph := self.graphs.get(name):
+                raw = points[name, RAW] = graph.project(unit)
+                own = graph.link(raw) if links is None else links[name]
+                if (unknown := own["weights"][:, 0] == 0).any():
+                    own[unknown] = graph.link(raw[unknown])
+                points[name, SMOOTH] = graph.smooth(raw, own)
+            elif not is_sparse(unit):
+                points[name, RAW] = unit
+        return Views(points)
+
+    def scale(self, name: str, items: Any) -> Any:
+        """One view's unit vectors, with zeros for the items that lack it."""
+        view = as_views(items)[name]
+        unit, has = self.scalings[name](vectors_of(view)), present(view)
+        if has.all():
+            return unit
+        if is_sparse(unit):
+            starts = unit.indptr[np.append(0, np.cumsum(has))]
+            return type(unit)((unit.data, unit.indices, starts), shape=(len(has), unit.shape[1]))
+        padded = np.zeros((len(has), unit.shape[1]), dtype=np.float32)
+        padded[has] = unit
+        return padded
+
+
+@dataclass
+class AnchorGraph:
+    """The anchors, a random sample of the pool, and each row's links to them once they are known."""
+
+    encoder: Encoder
+    priors: dict[str, float]
+    partial: tuple[str, ...]
+    rows: np.ndarray
+    links: dict[str, np.ndarray]
+    anchors: Views = field(init=False)
+
+    def place_rows(self, pool: Pool, rows: np.ndarray) -> Views:
+        """Rows of the pool as points."""
+        if len(pool) <= ANCHORS or not rows.size:
+            return self.anchors[rows]
+        return self.encode_rows(pool, rows)
+
+    def encode_rows(self, pool: Pool, rows: np.ndarray) -> Views:
+        parts = []
+        for run in chunks(len(rows)):
+            links = {name: known[rows[run]] for name, known in self.links.items()}
+            parts.append(self.encoder(pool.take(rows[run]), links))
+            for name, known in self.links.items():
+                known[rows[run]] = links[name]
+        return Views.concatenate(parts)
+
+    def raw(self, points: Views, weights: Mapping[str, float] | None = None) -> np.ndarray:
+        """One unit vector a point: the views that have a graph, side by side by weight."""
+        return self._joined(points, RAW, weights)
+
+    def smooth(self, points: Views, weights: Mapping[str, float] | None = None) -> np.ndarray:
+        """As `raw`, but smoothed and short: enough to say which items stand for which."""
+        return self._joined(points, SMOOTH, weights)
+
+    def gamma(self, count: int, view: str | None = None) -> float:
+        """How fast a kernel must fall for ``count`` items to resolve the data: 1 for embeddings."""
+        graphs = self.encoder.graphs
+        if view is None:
+            return min(_gamma(graph.gaps, count) for graph in graphs.values())
+        return _gamma(graphs[view].gaps, count) if view in graphs else 1.0
+
+    @property
+    def main_view(self) -> str:
+        """The view whose graph gives the cells."""
+        return max(self.encoder.graphs, key=self.priors.__getitem__)
+
+    def local_mean(self, values: np.ndarray) -> np.ndarray:
+        """Each anchor's value, averaged over its neighbours' neighbours."""
+        links = self.links[self.main_view][self.rows]
+        for _ in range(2):
+            values = (values[links["nearest"]] * links["weights"]).sum(axis=1)
+        return values
+
+    def _joined(self, points: Views, kind: str, weights: Mapping[str, float] | None) -> np.ndarray:
+        shares = {name: (weights or self.priors)[name] + 1e-9 for name in self.encoder.graphs}
+        if len(shares) == 1:
+            return points.views[self.main_view, kind]
+        scales = {
+            name: float(share / sum(shares.values())) ** 0.5 for name, share in shares.items()
+        }
+        return np.hstack([points.views[name, kind] * scale for name, scale in scales.items()])
+
+
+def build_graph(pool: Pool) -> AnchorGraph:
+    """Ask through `Pool.keep`. Sparse views get a graph only where no dense one can."""
+    announce_compiling()
+    rows, graphs, links = pool.sample(ANCHORS), {}, {}
+    complete = [name for name in pool.views if name not in pool.partial]
+    for name in [name for name in complete if name not in pool.layout.sparse] or complete:
+        arrays = pool.saved("graph", [VERSION], partial(_build_view, pool, name, rows), name)
+        own = {part: array for part, array in arrays.items() if part not in ("nearest", "weights")}
+        graphs[name] = ViewGraph(**{"columns": None, **own})
+        links[name] = np.zeros(len(pool), dtype=_link_type(arrays["nearest"].shape[1]))
+        for part in ("nearest", "weights"):
+            links[name][part][rows] = arrays[part]
+    graph = AnchorGraph(Encoder(pool.scalings, graphs), pool.priors, pool.partial, rows, links)
+    graph.anchors = graph.encode_rows(pool, rows)
+    return graph
+
+
+def find_cells(pool: Pool) -> np.ndarray:
+    """For every row, the number of an anchor close to it. Ask through `Pool.keep`."""
+    if len(pool) <= ANCHORS:
+        return np.arange(len(pool))
+    graph = pool.keep(build_graph)
+
+    def assign() -> dict[str, np.ndarray]:
+        if len(pool) >= _SLOW_ROWS:
+            logging.getLogger(__name__).info("Indexing %s items for selection.", f"{len(pool):,}")
+        own = graph.encoder.graphs[graph.main_view]
+        axes, keys = own.axes[:, :_CELL_AXES].copy(), unit_rows(own.keys[:, :_CELL_AXES])
+        scale = partial(Encoder(pool.scalings, {}).scale, graph.main_view)
+        return {"cells": pool.apply(partial(_cells, scale, own.columns, axes, keys), None)}
+
+    return pool.saved("cells", [VERSION], assign, graph.main_view)["cells"]
+
+
+def _cells(scale: Any, columns: Any, axes: np.ndarray, keys: np.ndarray, items: Any) -> np.ndarray:
+    return (_project(scale(items), columns, axes) @ keys.T).argmax(axis=1).astype(np.uint16)
+
+
+def _project(unit: Any, columns: np.ndarray | None, axes: np.ndarray) -> np.ndarray:
+    return (unit if columns is None else keep_columns(unit, columns)) @ axes
+
+
+def _build_view(pool: Pool, name: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+    rng = np.random.default_rng(pool.seed)
+    unit, arrays = Encoder(pool.scalings, {}).scale(name, pool.take(rows)), {}
+    if is_sparse(unit):
+        used, counts = np.unique(np.append(unit.indices, 0), return_counts=True)
+        arrays["columns"] = np.sort(used[np.argsort(-counts, kind="stable")[:_MOST_WORDS]])
+        unit = keep_columns(unit, arrays["columns"])
+    axes = _principal_axes(unit, _LATENT_AXES if is_sparse(unit) else c.MOST_AXES, rng)
+    raw = unit_rows(unit @ axes)
+
+    order = rng.permutation(len(raw))
+    probes, others = np.array_split(order, [len(order) // 4 + 1])
+    closest = np.maximum.accumulate(raw[probes] @ raw[others[:1024]].T, axis=1)
+    counts = 2 ** np.arange(closest.shape[1].bit_length())
+    gaps = np.append(1, np.quantile(1 - closest[:, counts - 1], 0.9, axis=0))
+
+    keys = unit_rows(raw[:, : c.LINK_AXES])
+    similarities = keys @ keys.T.copy()
+    hubness = c.HUBNESS * _nearest(similarities, np.zeros(len(raw), np.float32))[1].mean(axis=1)
+    links = _link(similarities, hubness, gaps)
+    inner = unit_rows(raw[:, : c.SMOOTH_AXES])
+    for _ in range(c.HOPS - 1):
+        inner = _hop(raw, links, inner)
+    graph = {"axes": axes, "keys": keys, "inner": inner, "hubness": hubness, "gaps": gaps}
+    return arrays | graph | {"nearest": links["nearest"], "weights": links["weights"]}
+
+
+def _principal_axes(vectors: Any, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Exact for few columns; else by randomised SVD (Halko, Martinsson and Tropp 2011)."""
+    if vectors.shape[1] <= most:
+        dense = vectors.toarray() if is_sparse(vectors) else vectors
+        return np.linalg.eigh(dense.T @ dense).eigenvectors[:, ::-1].copy()
+    span = rng.standard_normal((vectors.shape[1], most), dtype=np.float32)
+    for _ in range(3 if is_sparse(vectors) else 1):  # The spectrum of words falls slowly.
+        span = np.linalg.qr(vectors.T @ (vectors @ span)).Q
+    return span @ _principal_axes(vectors @ span, most, rng)
+
+
+def _gamma(gaps: np.ndarray, count: int) -> float:
+    gap = np.interp(np.log2(max(1, 2 * count)), np.arange(len(gaps)), gaps)
+    return float(0.5 / np.clip(gap, 5e-4, 0.5))
+
+
+def _nearest(similarities: np.ndarray, hubness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    shape = len(similarities), int(np.clip(len(hubness) ** 0.5 / 2, 1, c.NEIGHBOURS))
+    nearest, values = np.zeros(shape, dtype=np.uint16), np.full(shape, -2, dtype=np.float32)
+    keep_nearest(similarities, _frozen(hubness), nearest, values)
+    return nearest, values
+
+
+def _link_type(count: int) -> np.dtype:
+    return np.dtype(
+        [("nearest", np.uint16, (count,)), ("weights", np.float32, (count,))], align=True
+    )
+
+
+def _link(similarities: np.ndarray, hubness: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    nearest, values = _nearest(similarities, hubness)
+    weights = np.exp((values - values[:, :1]) * (c.LINK_GAMMA * _gamma(gaps, ANCHORS)))
+    links = np.zeros(len(nearest), dtype=_link_type(nearest.shape[1]))
+    links["nearest"], links["weights"] = nearest, weights / weights.sum(axis=1, keepdims=True)
+    return links
+
+
+def interpolate(totals: np.ndarray, links: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Add to ``totals`` the weighted mean of each row's anchors' ``values``."""
+    add_neighbours(totals, links["nearest"].copy(), links["weights"].copy(), _frozen(values))
+    return totals
+
+
+def _hop(raw: np.ndarray, links: np.ndarray, last: np.ndarray) -> np.ndarray:
+    own = unit_rows(raw[:, : last.shape[1]]) * np.float32(c.OWN_SHARE)
+    return unit_rows(interpolate(own, links, last))
+
+
+def has_views(points: Views, names: tuple[str, ...]) -> np.ndarray:
+    """A mask of the points that have all of these partial views."""
+    has = np.ones(len(points), dtype=bool)
+    for (name, kind), part in points.views.items():
+        if name in names:
+            has &= np.diff(part.indptr) > 0 if kind == SPARSE else part.any(axis=1)
+    return has
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view, as loaded arrays are, so that Numba compiles one version for both."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
