@@ -3,7 +3,7 @@ import json
 import pytest
 
 from farsighted.errors import InputError
-from farsighted.exchange import Entry, write_class_folders, write_imagefolder
+from farsighted.exchange import ExportItem, write_class_folders, write_imagefolder
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def photo(tmp_path):
         path = tmp_path / "source" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(ascii(name))
-        return Entry(name, labels, str(path))
+        return ExportItem(name, labels, str(path))
 
     return entry
 
@@ -25,7 +25,9 @@ def contents(folder):
 @pytest.mark.parametrize("link", [False, True])
 def test_class_folders(tmp_path, photo, link):
     entries = [photo("a/1.jpg", "cat"), photo("b/1.jpg", "cat", "dog"), photo("2.jpg")]
-    write_class_folders([*entries, Entry("x/y", ("dog",), text="woof")], tmp_path / "out", link)
+    write_class_folders(
+        [*entries, ExportItem("x/y", ("dog",), text="woof")], tmp_path / "out", link
+    )
     assert contents(tmp_path / "out") == {
         "cat/1.jpg": "'a/1.jpg'",
         "cat/1~2.jpg": "'b/1.jpg'",
@@ -47,7 +49,7 @@ def test_labels_neither_escape_the_folder_nor_collide(tmp_path, photo):
 
 
 def test_nothing_is_overwritten_and_a_failure_leaves_nothing(tmp_path, photo):
-    entries = [photo("1.jpg", "cat"), Entry("gone", ("cat",), str(tmp_path / "gone.jpg"))]
+    entries = [photo("1.jpg", "cat"), ExportItem("gone", ("cat",), str(tmp_path / "gone.jpg"))]
     with pytest.raises(InputError, match="not empty"):
         write_class_folders(entries, tmp_path / "source")
     with pytest.raises(InputError, match=r"gone\.jpg"):

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from farsighted.errors import InputError
-from farsighted.exchange import limits, read_items, sheets
+from farsighted.exchange import raw_table as limits
+from farsighted.exchange import read_items
 
 X = np.random.default_rng(0).normal(size=(5, 20)).round(4).astype(np.float32)
 
@@ -57,13 +58,9 @@ def test_lists_in_json_lines(file):
     np.testing.assert_array_equal(table.vectors, X)
 
 
-@pytest.mark.parametrize("size", ["small", "large"])
 @pytest.mark.parametrize("remark", ["plain", '"""quoted"""', '"two\nlines"'])
 @pytest.mark.parametrize(("delimiter", "point"), [",.", ";,", "\t,"])
-def test_many_numeric_columns_by_every_route(file, monkeypatch, size, remark, delimiter, point):
-    if size == "large":
-        monkeypatch.setattr(sheets, "_LARGE_BYTES", 0)
-        monkeypatch.setattr(sheets, "_CHUNK_CELLS", 50)
+def test_many_numeric_columns(file, remark, delimiter, point):
     rows = [["Title"], [], ["", "id", "remark", *(f"e{at}" for at in range(20))], [], [""] * 23]
     for at, x in enumerate(X):
         rows.append([str(at), f"00{at}", remark, *(str(v).replace(".", point) for v in x)])
@@ -72,8 +69,7 @@ def test_many_numeric_columns_by_every_route(file, monkeypatch, size, remark, de
     np.testing.assert_array_equal(table.vectors, X)
 
 
-def test_an_unclosed_quote_in_a_large_file_swallows_nothing(file, monkeypatch):
-    monkeypatch.setattr(sheets, "_LARGE_BYTES", 0)
+def test_an_unclosed_quote_swallows_nothing(file):
     with pytest.raises(InputError, match="row 2: a quotation mark"):
         read_items(file('id,text\n1,"open\n2,"closed"\n3,last\n'))
 
@@ -92,7 +88,7 @@ def test_named_features_leave_out_the_index_id_cost_and_label(file):
         ("id,text\n1,a\n2,b\n1,c\n", "row 4: the id '1' is also in row 2"),
         ("id,path\n1,a\n2,\n", "row 3: 'path' is blank"),
         ("text,cost\na,1\nb,0\n", "row 3: 'cost' is 0"),
-        ("a,b\n1,2\n3,\n", "row 3: the vector has a blank"),
+        ("a,b\n1,2\n3,\n", "row 3: 'b' has a blank"),
         ("a,b\n1,2\n3,1e99\n", "row 3: .* infinity"),
         ("a,b,c\n1,x,1\n3,2,1\n", "row 2: 'b' is 'x'"),
         ("vector\n[1 2]\n[1 2 3]\n", "row 3: 'vector' has 3 numbers, but 2 in row 2"),

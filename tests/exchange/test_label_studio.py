@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from farsighted.errors import InputError
-from farsighted.exchange import Entry, label_studio_config, label_studio_tasks, read_labels
+from farsighted.exchange import ExportItem, label_studio_config, label_studio_tasks, read_labels
 
 
 def annotation(number, person, choices, control="label", **more):
@@ -23,7 +23,7 @@ def annotation(number, person, choices, control="label", **more):
 
 
 def test_tasks_point_at_local_files_and_carry_the_id(tmp_path):
-    entry = Entry("=a #1&\udce9.jpg", path=str(tmp_path / "photos" / "=a #1&\udce9.jpg"))
+    entry = ExportItem("=a #1&\udce9.jpg", path=str(tmp_path / "photos" / "=a #1&\udce9.jpg"))
     first, second = label_studio_tasks([entry, entry], ["cat", None], "image", tmp_path)
     url = urlsplit(first["data"]["image"])
     assert url.path == "/data/local-files/"
@@ -38,7 +38,7 @@ def test_tasks_point_at_local_files_and_carry_the_id(tmp_path):
 def test_the_configuration_fits_the_tasks_and_escapes_names(kind):
     classes = ['<b a="1">', "R&D's"]
     item, *_, choices = ElementTree.fromstring(label_studio_config(classes, kind, multilabel=True))
-    (task,) = label_studio_tasks([Entry("a", path="/a", text="hello")], [classes], kind, "/")
+    (task,) = label_studio_tasks([ExportItem("a", path="/a", text="hello")], [classes], kind, "/")
     (result,) = task["predictions"][0]["result"]
     assert item.get("value").removeprefix("$") in task["data"]
     assert (result["from_name"], result["to_name"]) == (choices.get("name"), item.get("name"))
@@ -47,14 +47,14 @@ def test_the_configuration_fits_the_tasks_and_escapes_names(kind):
 
 
 def test_a_segment_tells_its_limits():
-    entry = Entry("a.mp4#t=60,72.5", path="/a.mp4", start=60, end=72.5)
+    entry = ExportItem("a.mp4#t=60,72.5", path="/a.mp4", start=60, end=72.5)
     (task,) = label_studio_tasks([entry], None, "video", "/")
     assert task["data"]["segment"] == "Label only the part from 1:00.0 to 1:12.5."
     assert "$segment" in label_studio_config(["run"], "video", multilabel=False)
 
 
 def test_the_json_export_gives_times_skips_and_annotators_but_never_predictions(file):
-    entries = [Entry(name, text="hello") for name in ("a\udce9", "b", "c")]
+    entries = [ExportItem(name, text="hello") for name in ("a\udce9", "b", "c")]
     tasks = label_studio_tasks(entries, ["guess"] * 3, "text", None)
     tasks[0]["annotations"] = [
         annotation(3, {"email": "a@b.org"}, ["cat"]),
@@ -62,7 +62,7 @@ def test_the_json_export_gives_times_skips_and_annotators_but_never_predictions(
     ]
     tasks[1]["annotations"] = [annotation(2, 7, ["dog"], was_cancelled=True, lead_time=None)]
     tasks[2]["annotations"] = []
-    assert read_labels(file(tasks)) == [
+    assert [row[:7] for row in read_labels(file(tasks))] == [
         ("task 1", "a\udce9", ("dog",), 1.5, "7", False, 1),
         ("task 2", "b", (), None, "7", True, 2),
         ("task 1", "a\udce9", ("cat",), 4.5, "a@b.org", False, 3),

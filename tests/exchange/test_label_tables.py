@@ -11,7 +11,7 @@ def answers(path, **options):
     return [(row.id, row.labels, row.seconds) for row in read_labels(path, **options)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\r\r\n"])
 def test_encodings_and_line_endings(file, encoding, newline):
     assert answers(file(CLEAN.replace("\n", newline), encoding)) == EXPECTED
@@ -101,7 +101,7 @@ def test_mturk_results_leave_out_rejected_work_and_come_oldest_first(file):
         "W3,Rejected,Tue Feb 19 12:00:01 PST 2019,1,a.jpg,No,\n"
         "W4,Submitted,Tue Feb 19 12:00:02 PST 2019,1,a.jpg,No,too quick\n"
     )
-    assert read_labels(path) == [
+    assert [row[:7] for row in read_labels(path)] == [
         ("row 3", "a.jpg", ("No",), 9, "W2", False, 1550606400),
         ("row 2", "a.jpg", ("Yes",), 7, "W1", False, 1550607125),
     ]

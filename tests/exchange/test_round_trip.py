@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from farsighted.errors import InputError
-from farsighted.exchange import read_items, read_labels, table_writing, write_table
+from farsighted.exchange import label_check, read_items, read_labels, table_writing, write_table
 
 FORMATS = ["csv", "jsonl", "parquet"]
 AWKWARD = [
@@ -44,6 +44,9 @@ def test_any_id_and_label_survive(tmp_path, format, multilabel, data):
     columns = dict(
         zip(["id", "label", "seconds", "annotator"], zip(*rows, strict=True), strict=True)
     )
+    columns["check"] = [
+        label_check([label] if type(label) is str else []) for label in columns["label"]
+    ]
     write_table(columns, tmp_path / "table", format)
     read = read_labels(tmp_path / "table", multilabel=multilabel)
     assert [(row.id, row.labels, row.seconds, row.annotator) for row in read] == [
@@ -80,12 +83,14 @@ def test_other_programs_read_plain_values(tmp_path):
     ]
     assert pq.read_table(tmp_path / "parquet").to_pylist() == expected
     assert list(map(json.loads, (tmp_path / "jsonl").read_text().splitlines())) == expected
-    assert (tmp_path / "csv").read_text() == "id,label,distance,audit\na,x|y,-0.5,true\n'=b,[],,\n"
+    assert (tmp_path / "csv").read_text(
+        "utf-8"
+    ) == "\ufeffid,label,distance,audit\na,x|y,-0.5,true\n'=b,[],,\n"
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_rows_are_written_in_chunks_without_seams(tmp_path, monkeypatch, format):
-    monkeypatch.setattr(table_writing, "_CHUNK_ROWS", 3)
+    monkeypatch.setattr(table_writing, "_CHUNK_CELLS", 6)
     texts = [f"text {number}" for number in range(10)]
     write_table({"id": range(10), "text": texts}, tmp_path / "table", format)
     table = read_items(tmp_path / "table")

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
@@ -14,6 +17,8 @@ from farsighted.cli.output import progress_bars
 
 if TYPE_CHECKING:
     from farsighted.project import Project
+
+Command = Callable[..., None]
 
 ProjectFolder = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
 Out = Annotated[
@@ -32,6 +37,35 @@ Kernel = Annotated[
 
 def text_option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def with_options(options: type, *only: str) -> Callable[[Command], Command]:
+    """Give a command an option for each field of a dataclass, or for ``only`` some.
+
+    Those that the user gives arrive in the command's ``**`` parameter.
+    """
+    added = {}
+    for each in fields(options):
+        if each.name in only or not only:
+            facts, flag = each.metadata, "--" + each.name.replace("_", "-")
+            kind = list[str] | None if facts["many"] else str | None
+            added[each.name] = Annotated[kind, text_option(facts["metavar"], facts["help"], flag)]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            command(**{name: value for name, value in given.items() if value or name not in added})
+
+        own = signature(command, eval_str=True).parameters.values()
+        parameters = [each for each in own if each.kind != Parameter.VAR_KEYWORD] + [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in added.items()
+        ]
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
 
 
 @contextmanager

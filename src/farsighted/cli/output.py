@@ -1,7 +1,8 @@
-"""Messages and progress bars, which all go to standard error."""
+"""Results on standard output, and messages and progress bars on standard error."""
 
 from __future__ import annotations
 
+import io
 import logging
 import sys
 import time
@@ -20,6 +21,17 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 def printable(text: str) -> str:
     """Users' text with escape codes and undecodable bytes spelled out, for a terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def spell_out_unprintable() -> None:
+    """Make the console show what its encoding lacks as an escape code, where it would fail."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def show(line: str) -> None:
+    print(printable(line), flush=True)
 
 
 def say(message: str) -> None:

@@ -1,5 +1,6 @@
-"""How ids, labels and sets of labels are spelt in a cell. Each spelling is undone exactly."""
+"""How names, ids, labels and sets of labels are spelt in a cell."""
 
+import ast
 import json
 import re
 from collections.abc import Iterable
@@ -14,6 +15,13 @@ _ESCAPED = re.compile("%" + _ESCAPE_CODE)
 # Text that a spreadsheet would run as a formula, or that would pass for a blank cell.
 _RISKY = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*( *[=+\-@\t\r\0]|\s+\Z)")
 _LABEL_SEPARATORS = re.compile(r"[|;,]")
+_BRACKET = re.compile(r"\s*[\[{]")
+_JSON_START = re.compile(r"""\s*[\[{]\s*["'\[{]""")
+
+
+def name_key(name: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def escape(text: str) -> str:
@@ -42,15 +50,43 @@ def join_labels(labels: Iterable[str]) -> str:
     """A set of labels as ``cat|dog``, or as a JSON list where that would not read back."""
     labels = list(labels)
     joined = "|".join(labels)
-    is_plain = labels and not joined.lstrip().startswith("[") and split_labels(joined) == labels
-    return joined if is_plain else json.dumps(labels, ensure_ascii=False)
+    if labels and not _BRACKET.match(joined) and split_labels(joined) == labels:
+        return joined
+    return json.dumps(labels, ensure_ascii=False)
 
 
-def split_labels(cell: str) -> list[Any]:
-    """Undo `join_labels`. People also separate labels with commas and semicolons."""
-    if cell.lstrip().startswith("["):
-        return list(json.loads(cell))
-    return [label for part in _LABEL_SEPARATORS.split(cell) if (label := part.strip())]
+def split_labels(text: str, multilabel: bool = True) -> list[str]:
+    """Undo `join_labels`. People also separate with commas and semicolons, and tools write JSON."""
+    if _BRACKET.match(text):
+        for parse in (json.loads, ast.literal_eval):  # pandas writes lists as Python does.
+            try:
+                value = parse(text.strip())
+            except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                continue
+            return labels_in(value)
+        if multilabel or _JSON_START.match(text):
+            raise ValueError('is not a list of labels: write a|b or ["a", "b"]')
+    if not multilabel:
+        return [text]
+    return [label for part in _LABEL_SEPARATORS.split(text) if (label := part.strip())]
+
+
+def labels_in(value: Any) -> list[str]:
+    """The labels in a list, in Label Studio's choices and taxonomies, or in MTurk's answers."""
+    if isinstance(value, list | tuple):
+        return [label for each in value for label in labels_in(each)]
+    if not isinstance(value, dict):
+        return [label] if (label := value if isinstance(value, str) else as_text(value)) else []
+    if isinstance(paths := value.get("taxonomy"), list):
+        return [" / ".join(labels_in(path)) for path in paths]
+    if len(value) > 1 and all(type(each) is bool for each in value.values()):
+        return [str(name) for name, is_ticked in value.items() if is_ticked]
+    if len(value) == 1 and "text" not in value:
+        return labels_in(*value.values())
+    raise ValueError(
+        f"holds {', '.join(map(str, list(value)[:6]))[:80] or 'an object'}, as a box, a span or a "
+        "form does, and not a class of the whole item: name another column with --label-column"
+    )
 
 
 def as_text(value: Any) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from farsighted.errors import InputError
-from farsighted.exchange.records import Entry
+from farsighted.exchange.records import ExportItem
 from farsighted.exchange.table_writing import write_table
 
 _NO_CLASS = "_none"
@@ -25,7 +25,7 @@ Copy = Callable[[str, Path, float | None, float | None], None]
 
 
 def write_class_folders(
-    entries: Iterable[Entry],
+    items: Iterable[ExportItem],
     folder: str | os.PathLike[str],
     link: bool = False,
     *,
@@ -35,48 +35,54 @@ def write_class_folders(
 
     Segments of videos and files on S3 cannot be linked, and need ``copy``.
     """
-    entries = list(entries)
+    items = list(items)
     classes = _Names()
-    labels = {label for entry in entries for label in entry.labels}
+    labels = {label for item in items for label in item.labels}
     # Labels that are good names already have first claim on them.
     in_order = sorted(labels, key=lambda label: (_safe(label) != label, label))
     homes: dict[str | None, str] = {label: classes.claim(label) for label in in_order}
     homes[None] = classes.claim(_NO_CLASS)
     names = {label: _Names() for label in homes}
     with _new_folder(folder) as root:
-        for entry in entries:
-            for label in entry.labels or (None,):
-                name = names[label].claim(*_file_name(entry))
-                _place(entry, root / homes[label] / name, link, copy)
+        for item in items:
+            for label in item.labels or (None,):
+                name = names[label].claim(*_file_name(item))
+                _place(item, root / homes[label] / name, link, copy)
 
 
 def write_imagefolder(
-    entries: Iterable[Entry],
+    items: Iterable[ExportItem],
     folder: str | os.PathLike[str],
     link: bool = False,
     *,
     copy: Copy | None = None,
     multilabel: bool = False,
+    is_video: Callable[[ExportItem], bool] = lambda item: False,
 ) -> None:
-    """Put the items in ``folder/train/``, with the metadata that Hugging Face Datasets reads."""
-    entries = list(entries)
-    multilabel = multilabel or any(len(entry.labels) != 1 for entry in entries)
-    names = _Names()
-    columns: dict[str, list[Any]] = {
-        "file_name": [names.claim(*_file_name(entry)) for entry in entries],
-        "id": [entry.id for entry in entries],
-        "label": [entry.labels if multilabel else entry.labels[0] for entry in entries],
-    }
-    if any(entry.start is not None for entry in entries):
-        columns["start"] = [entry.start for entry in entries]
-        columns["end"] = [entry.end for entry in entries]
+    """Put the items in ``folder/train/``, with the metadata that Hugging Face Datasets reads.
+
+    A dataset holds one kind of file, so videos that come with images go in ``folder/videos/``.
+    """
+    items = list(items)
+    multilabel = multilabel or any(len(item.labels) != 1 for item in items)
+    images, videos = [item for item in items if not is_video(item)], list(filter(is_video, items))
+    # Naming the split stops Datasets from guessing splits from words in the files' names.
+    groups = {"train": images, "videos": videos} if images and videos else {"train": items}
     with _new_folder(folder) as root:
-        # Naming the split stops Datasets from guessing splits from words in the files' names.
-        split = root / "train"
-        split.mkdir()
-        for entry, name in zip(entries, columns["file_name"], strict=True):
-            _place(entry, split / name, link, copy)
-        write_table(columns, split / "metadata.jsonl", "jsonl")
+        for name, group in groups.items():
+            names = _Names()
+            columns: dict[str, list[Any]] = {
+                "file_name": [names.claim(*_file_name(item)) for item in group],
+                "id": [item.id for item in group],
+                "label": [item.labels if multilabel else item.labels[0] for item in group],
+            }
+            for field in ("start", "end", "key"):
+                if any(getattr(item, field) is not None for item in group):
+                    columns[field] = [getattr(item, field) for item in group]
+            (root / name).mkdir()
+            for item, file_name in zip(group, columns["file_name"], strict=True):
+                _place(item, root / name / file_name, link, copy)
+            write_table(columns, root / name / "metadata.jsonl", "jsonl")
 
 
 class _Names:
@@ -107,12 +113,12 @@ def _safe(name: str) -> str:
     return "_" + name if not name or _DEVICE.match(name) else name
 
 
-def _file_name(entry: Entry) -> tuple[str, str]:
-    if entry.path is None:
-        return entry.id, ".txt"
-    path = Path(entry.path)
-    if entry.start is not None:
-        return f"{path.stem[:40]}_{entry.start:.10g}s-{entry.end:.10g}s", ".mp4"
+def _file_name(item: ExportItem) -> tuple[str, str]:
+    if item.path is None:
+        return item.id, ".txt"
+    path = Path(item.path)
+    if item.start is not None:
+        return f"{path.stem[:40]}_{item.start:.10g}s-{item.end:.10g}s", ".mp4"
     return (path.stem, path.suffix) if re.fullmatch(r"\.\w{1,8}", path.suffix) else (path.name, "")
 
 
@@ -137,17 +143,17 @@ def _new_folder(folder: str | os.PathLike[str]) -> Iterator[Path]:
         ) from error
 
 
-def _place(entry: Entry, target: Path, link: bool, copy: Copy | None) -> None:
+def _place(item: ExportItem, target: Path, link: bool, copy: Copy | None) -> None:
     target.parent.mkdir(exist_ok=True)
-    if entry.path is None:
-        if entry.text is None:
-            raise InputError(f"{entry.id!r} is only a vector, with no file: export a table instead")
-        target.write_bytes(entry.text.encode(errors="replace"))
-    elif entry.start is not None or entry.path.startswith("s3://"):
+    if item.path is None:
+        if item.text is None:
+            raise InputError(f"{item.id!r} is only a vector, with no file: export a table instead")
+        target.write_bytes(item.text.encode(errors="replace"))
+    elif item.start is not None or item.path.startswith("s3://"):
         if copy is None:
-            raise InputError(f"{entry.id!r} is not a whole local file: export a table instead")
-        copy(entry.path, target, entry.start, entry.end)
+            raise InputError(f"{item.id!r} is not a whole local file: export a table instead")
+        copy(item.path, target, item.start, item.end)
     elif link:
-        target.symlink_to(Path(entry.path).resolve(strict=True))
+        target.symlink_to(Path(item.path).resolve(strict=True))
     else:
-        shutil.copyfile(entry.path, target)
+        shutil.copyfile(item.path, target)

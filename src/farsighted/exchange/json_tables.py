@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from farsighted.errors import InputError
-from farsighted.exchange import limits
-from farsighted.exchange.table import Table
+from farsighted.exchange.raw_table import RawTable, check_shape
 
 _SPACE = re.compile(r"\s*")
 _SHORTEST_VECTOR = 16
 
 
-def read_json(source: str, data: bytes) -> Table:
+def read_json(source: str, data: bytes) -> RawTable:
     """Read a list of objects, or objects one after another."""
     text = data.decode()
     columns: dict[str, list[Any]] = {}
@@ -25,15 +24,15 @@ def read_json(source: str, data: bytes) -> Table:
             raise InputError(f'{source}, {row_word} {row}: expected an object such as {{"id": 1}}')
         for name, value in record.items():
             if name not in columns:
-                limits.check_shape(source, len(rows), len(columns) + 1)
+                check_shape(source, len(rows), len(columns) + 1)
             column = columns.setdefault(name, [])
             column.extend([None] * (len(rows) - len(column)))
             column.append(value)
         rows.append(row)
-    limits.check_shape(source, len(rows), len(columns))
+    check_shape(source, len(rows), len(columns))
     for column in columns.values():
         column.extend([None] * (len(rows) - len(column)))
-    return Table(source, list(columns), list(columns.values()), rows, row_word=row_word)
+    return RawTable(source, list(columns), list(columns.values()), rows, row_word=row_word)
 
 
 def _records(source: str, text: str) -> Iterator[tuple[int, Any]]:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from farsighted.errors import InputError
 from farsighted.exchange.cells import escape
-from farsighted.exchange.records import Entry
+from farsighted.exchange.records import ExportItem
 
 _TAGS = {
     "image": '<Image name="item" value="$image" zoomControl="true"/>',
@@ -19,7 +19,7 @@ _TAGS = {
 
 
 def label_studio_tasks(
-    entries: Sequence[Entry],
+    items: Sequence[ExportItem],
     suggestions: Sequence[Iterable[str] | str | None] | None,
     kind: str,
     document_root: str | os.PathLike[str] | None,
@@ -27,13 +27,15 @@ def label_studio_tasks(
     """Tasks to save as JSON. Label Studio must serve local files from ``document_root``."""
     _check_kind(kind)
     tasks = []
-    for entry, suggested in zip(entries, suggestions or [None] * len(entries), strict=True):
-        shown = entry.text or "" if kind == "text" else _url(entry, document_root)
-        task: dict[str, Any] = {"data": {kind: shown, "farsighted_id": escape(entry.id)}}
+    for item, suggested in zip(items, suggestions or [None] * len(items), strict=True):
+        shown = item.text or "" if kind == "text" else _url(item, document_root)
+        task: dict[str, Any] = {"data": {kind: shown, "farsighted_id": escape(item.id)}}
+        if item.key:
+            task["data"]["farsighted_key"] = item.key
         if kind == "video":
-            task["data"]["segment"] = _instruction(entry)
-        if entry.start is not None:
-            task["data"] |= {"start": entry.start, "end": entry.end}
+            task["data"]["segment"] = _instruction(item)
+        if item.start is not None:
+            task["data"] |= {"start": item.start, "end": item.end}
         if suggested:
             labels = [suggested] if isinstance(suggested, str) else sorted(suggested)
             choices = {"choices": [escape(label) for label in labels]}
@@ -63,23 +65,23 @@ def _check_kind(kind: str) -> None:
         raise InputError("Label Studio needs images, videos or texts to show: use CSV for vectors")
 
 
-def _instruction(entry: Entry) -> str:
+def _instruction(item: ExportItem) -> str:
     """Label Studio's player offers the whole file, so a segment's limits are given in words."""
-    if entry.start is None:
+    if item.start is None:
         return "Label the whole video."
-    start, end = (f"{time // 60:.0f}:{time % 60:04.1f}" for time in (entry.start, entry.end or 0))
+    start, end = (f"{time // 60:.0f}:{time % 60:04.1f}" for time in (item.start, item.end or 0))
     return f"Label only the part from {start} to {end}."
 
 
-def _url(entry: Entry, document_root: str | os.PathLike[str] | None) -> str:
-    if entry.path is None:
-        raise InputError(f"{entry.id!r} has no file for Label Studio to show: use CSV for it")
-    if entry.path.startswith("s3://"):
-        return entry.path
-    path, root = Path(entry.path), Path(document_root or "/").absolute()
+def _url(item: ExportItem, document_root: str | os.PathLike[str] | None) -> str:
+    if item.path is None:
+        raise InputError(f"{item.id!r} has no file for Label Studio to show: use CSV for it")
+    if item.path.startswith("s3://"):
+        return item.path
+    path, root = Path(item.path), Path(document_root or "/").absolute()
     if not path.is_relative_to(root):
         root = root.resolve()
     if not path.is_relative_to(root):
         raise InputError(f"{path} is outside the document root {root}: choose a folder above it")
     url = "/data/local-files/?d=" + quote(os.fsencode(path.relative_to(root).as_posix()))
-    return url if entry.start is None else f"{url}#t={entry.start},{entry.end}"
+    return url if item.start is None else f"{url}#t={item.start},{item.end}"

@@ -1,10 +1,11 @@
 """Reading Label Studio's exports. Its full JSON is first flattened to the shape of the others."""
 
-import json
+from dataclasses import replace
 from typing import Any
 
-from farsighted.exchange import column_names as usual
-from farsighted.exchange.table import Table, name_key
+from farsighted.exchange import reading as usual
+from farsighted.exchange.cells import name_key
+from farsighted.exchange.raw_table import RawTable
 
 _ITEM_FIELDS = (*usual.IDS, *usual.PATHS, *usual.URLS, "text")
 # A flat export's "id" is Label Studio's own task number.
@@ -16,22 +17,22 @@ LABEL_COLUMNS = ("label", "choice")
 
 _ANNOTATION_COLUMNS = ("annotation_id", "annotator", "lead_time", "updated_at", "was_cancelled")
 _NEVER_LABELS = (
-    *(*_ANNOTATION_COLUMNS, *ITEM_COLUMNS),
-    *("id", "created_at", "agreement", "suggestion", "segment", "start", "end"),
+    *(*_ANNOTATION_COLUMNS, *ITEM_COLUMNS, *usual.KEYS),
+    *("id", "created_at", "agreement", "cost", "suggestion", "segment", "start", "end"),
 )
 
 
-def is_full_export(table: Table) -> bool:
+def is_full_export(table: RawTable) -> bool:
     """Whether the table is a list of tasks, as in the JSON export."""
     return "data" in table.names and bool({"annotations", "predictions"} & {*table.names})
 
 
-def is_flat_export(table: Table) -> bool:
+def is_flat_export(table: RawTable) -> bool:
     """Whether the table has a row for each annotation, as in JSON-MIN and CSV."""
     return {"annotationid", "leadtime"} <= {name_key(name) for name in table.names}
 
 
-def flatten(tasks: Table) -> Table:
+def flatten(tasks: RawTable) -> RawTable:
     """One row for each annotation. Predictions and drafts are left out."""
     if "annotations" not in tasks.names:
         raise tasks.error("these tasks have no annotations: export them from Label Studio first")
@@ -54,40 +55,43 @@ def flatten(tasks: Table) -> Table:
         raise tasks.error("no task has been annotated yet: label some, and export again")
     names = list(dict.fromkeys(name for record in records for name in record))
     if has_results and not has_choices:
-        raise tasks.error("the annotations hold no choices: label with a <Choices> tag")
+        raise tasks.error("the annotations hold no choices: label with <Choices> or <Taxonomy>")
     names += [] if has_choices else ["label"]
     columns = [[record.get(name) for record in records] for name in names]
-    return Table(tasks.source, names, columns, rows, row_word="task")
+    return replace(tasks, names=names, columns=columns, rows=rows, row_word="task")
 
 
-def unknown_columns(table: Table, id_column: str) -> list[str]:
+def unknown_columns(table: RawTable, id_column: str | None) -> list[str]:
     """The columns that may hold the choices."""
-    known = {name_key(name) for name in (*_NEVER_LABELS, id_column, "")}
+    known = {name_key(name) for name in (*_NEVER_LABELS, id_column or "", "")}
     return [
         name for name in table.names if name_key(name) not in known and not name.startswith("data.")
     ]
 
 
-def read_choices(table: Table, name: str, multilabel: bool) -> list[tuple[str, ...] | None]:
+def read_choices(table: RawTable, name: str, multilabel: bool) -> list[tuple[str, ...] | None]:
     """Labels from a column of choices: one is plain text, and several are JSON."""
-
-    def read(cell: Any) -> tuple[str, ...] | None:
-        if isinstance(cell, str) and cell.startswith('{"choices"'):
-            cell = json.loads(cell)
-        choices = cell.get("choices", cell) if isinstance(cell, dict) else cell
-        return table.labels_of(choices if isinstance(choices, list) else [choices], multilabel)
-
     # An annotation with nothing ticked means "none of them"; a task with none means nothing.
     annotations = table.texts(table.find("annotation_id"))
-    labels = table.convert(name, read)
-    return [each if done else None for each, done in zip(labels, annotations, strict=True)]
+    labels, blank = table.labels(name, multilabel, split=False), () if multilabel else None
+    return [
+        (each or blank) if done else None for each, done in zip(labels, annotations, strict=True)
+    ]
 
 
-def _choices_by_control(annotation: dict[str, Any]) -> dict[str, list[str]]:
-    choices: dict[str, list[str]] = {}
+def name_annotators(names: list[str | None], given: str) -> list[str | None]:
+    """Every installation numbers its users from 1, so the name given must tell them apart."""
+    if len(set(filter(None, names))) < 2:
+        return [given] * len(names)
+    return [f"{given}/{name}" if name and name.isdecimal() else name for name in names]
+
+
+def _choices_by_control(annotation: dict[str, Any]) -> dict[str, list[Any]]:
+    choices: dict[str, list[Any]] = {}
     for result in annotation.get("result") or []:
-        if "choices" in result.get("value", {}):
-            choices.setdefault(str(result["from_name"]), []).extend(result["value"]["choices"])
+        # Choices about one box or span come with its position.
+        if set(result.get("value", {})) in ({"choices"}, {"taxonomy"}):
+            choices.setdefault(str(result["from_name"]), []).append(result["value"])
     return choices
 
 

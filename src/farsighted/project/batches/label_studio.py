@@ -25,17 +25,15 @@ def write_tasks(
 ) -> None:
     """The config goes beside the tasks, or into the project's folder if they go to a stream."""
     file = Path(destination) if isinstance(destination, str | Path) else None
-    if file is not None:
-        check_destination(store, file)
-    by_kind = _entries_by_kind(store, picks) or {store.setting("kind"): []}
+    by_kind = _items_by_kind(store, picks) or {store.setting("kind"): []}
     if len(by_kind) > 1 and file is None:
         raise InputError("images and videos need a file of tasks each: name the first with --out")
-    paths = [entry.path for group in by_kind.values() for entry, _ in group if entry.path]
+    paths = [item.path for group in by_kind.values() for item, _ in group if item.path]
     root = document_root or _common_folder(store, paths)
     classes = list(store.classes.names().values())
     for number, (kind, group) in enumerate(sorted(by_kind.items())):
         tasks = exchange.label_studio_tasks(
-            [entry for entry, _ in group], [pick.suggestion for _, pick in group], kind, root
+            [item for item, _ in group], [pick.suggestion for _, pick in group], kind, root
         )
         content = json.dumps(tasks, indent=1).encode() + b"\n"
         if file is None:
@@ -43,9 +41,12 @@ def write_tasks(
             config = store.folder / "label-studio.xml"
         else:
             target = file.with_stem(f"{file.stem}-{kind}") if number else file
-            target.write_bytes(content)
+            check_destination(store, target)
+            with exchange.replace_file(target) as written:
+                written.write(content)
             config = target.with_name(f"{target.stem}.config.xml")
-        config.write_bytes(exchange.label_studio_config(classes, kind, store.multilabel).encode())
+        with exchange.replace_file(config) as written:
+            written.write(exchange.label_studio_config(classes, kind, store.multilabel).encode())
         _log.info("The labelling config for the %s tasks is %s", kind, config)
     if root:
         _log.info("Start Label Studio with LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT=%s", root)
@@ -53,18 +54,20 @@ def write_tasks(
         _log.warning("The config has no choices yet: add them there, or with 'farsighted classes'.")
 
 
-def _entries_by_kind(
+def _items_by_kind(
     store: Store, picks: Sequence[Pick]
-) -> dict[str, list[tuple[exchange.Entry, Pick]]]:
+) -> dict[str, list[tuple[exchange.ExportItem, Pick]]]:
     groups: defaultdict[str, list] = defaultdict(list)
     for pick, item in zip(picks, describe_items(store, [pick.id for pick in picks]), strict=True):
         if (shown := item.media) is None:
             raise InputError("Label Studio needs images, videos or texts: use CSV for bare vectors")
         if shown.kind == "text":
-            entry = exchange.Entry(item.id, text=media.read_text(shown))
+            sent = exchange.ExportItem(item.id, text=media.read_text(shown), key=item.key)
         else:
-            entry = exchange.Entry(item.id, path=shown.path, start=shown.start, end=shown.end)
-        groups[shown.kind].append((entry, pick))
+            sent = exchange.ExportItem(
+                item.id, (), shown.path, None, shown.start, shown.end, item.key
+            )
+        groups[shown.kind].append((sent, pick))
     return groups
 
 
@@ -75,4 +78,11 @@ def _common_folder(store: Store, paths: list[str]) -> str | None:
     sources = [
         source.locate(".") for source in store.sources.all().values() if not source.is_remote
     ]
-    return str(Path(os.path.commonpath(sources + local)).parent)
+    drives = {os.path.splitdrive(path)[0].casefold() for path in local}
+    if len(drives) > 1:
+        raise InputError(
+            f"Label Studio serves files from one drive, not {' and '.join(sorted(drives))}: "
+            "select from one of them with --where, or move a source and relocate it"
+        )
+    near = [path for path in sources if os.path.splitdrive(path)[0].casefold() in drives]
+    return os.path.dirname(os.path.commonpath(near + local))  # noqa: PTH120
