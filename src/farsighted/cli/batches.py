@@ -1,7 +1,7 @@
-"""`select` and `release`."""
+"""`goal`, `select` and `release`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,8 +14,44 @@ from farsighted.cli.options import (
     open_project,
     text_option,
 )
-from farsighted.cli.output import count, say
+from farsighted.cli.output import count, say, show
+from farsighted.cli.status import claim, goal_lines
 from farsighted.selection import STRATEGY_NAMES
+
+
+def goal(
+    folder: ProjectFolder,
+    accuracy: Annotated[
+        str | None, text_option("SHARE", "How much of what 'predict' prints must be right: 95%.")
+    ] = None,
+    find: Annotated[str | None, text_option("CLASS", "A class to find nearly all of.")] = None,
+    recall: Annotated[
+        str | None, text_option("SHARE", "How much of that class to find; 95% by default.")
+    ] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Go back to having no goal.")] = False,
+) -> None:
+    """Say how good the result must be, or show where the goal stands.
+
+    Batches then spend towards it, and stop once it is proven at 95% confidence.
+
+    \b
+    farsighted goal otters --accuracy 95%
+    farsighted goal papers --find relevant --recall 95%
+    """
+    asked = {"accuracy": accuracy, "find": find, "recall": recall}
+    is_given = any(value is not None for value in asked.values())
+    if clear and is_given:
+        raise typer.BadParameter("give either --clear or a new goal")
+    with open_project(folder) as project:
+        if clear or is_given:
+            before = project.status()["classes"]
+            project.set_goal(**asked)
+            for name in sorted(project.status()["classes"].keys() - before):
+                say(f"Made the class {name!r}.")
+        if (figures := project.goal()) is None:
+            say("The project has no goal.")
+        for line in goal_lines(figures, project.cost_unit) if figures else ():
+            show(line)
 
 
 def select(
@@ -29,6 +65,9 @@ def select(
         ),
     ],
     find: Annotated[str | None, text_option("CLASS", "Spend it on finding this class.")] = None,
+    where: Annotated[
+        list[str] | None, text_option("TEST", "Only items whose metadata passes, as in site=river.")
+    ] = None,
     rate: Annotated[
         float | None, text_option("PAY", "Money for an hour, to turn money into time.")
     ] = None,
@@ -75,6 +114,7 @@ def select(
     if annotator and annotators is not None:
         raise typer.BadParameter("give names with --annotator or a count with --annotators")
     with open_project(folder, ray) as project:
+        project.check_output(out, None if format == "label-studio" else format)
         picks = project.select(
             budget,
             annotators=annotator or annotators,
@@ -87,6 +127,7 @@ def select(
             audit=audit,
             hold=hold,
             within=within,
+            where=where,
         )
         try:
             project.write_batch(picks, destination(out), format, document_root=document_root)
@@ -94,10 +135,30 @@ def select(
             for name in {pick.annotator for pick in picks}:  # Nobody has received them.
                 project.release([pick.id for pick in picks if pick.annotator == name], name)
             raise
-        if picks:
-            say(f"Reserved {count(len(picks), 'item')} for {hold}.")
-        else:
-            say("Nothing is left to select: every item is labelled, reserved or skipped.")
+        figures = project.goal()
+        if figures and find not in (None, figures.get("find")):
+            figures = None
+        if not picks:
+            say(_why_nothing(figures, bool(where), bool(project.reserved())))
+            return
+        say(f"Reserved {count(len(picks), 'item')} for {hold}.")
+        if figures and (where or not audit):
+            say("Only batches with audits, and without --where, add to the goal's proof.")
+
+
+def _why_nothing(goal: dict[str, Any] | None, is_filtered: bool, any_reserved: bool) -> str:
+    if goal and goal["met"]:
+        return (
+            f"The goal is met, so nothing was selected: {claim(goal)}. "
+            "To label more, raise it or clear it with 'farsighted goal'."
+        )
+    if is_filtered:
+        return "Nothing is left to select among the items that pass --where."
+    if goal and any_reserved:
+        return "All that the goal needs for now is reserved: import those labels, or release them."
+    if goal and goal["skipped"]:
+        return "The goal waits for skipped items: label them in Review, or import their labels."
+    return "Nothing is left to select: every item is labelled, reserved or skipped."
 
 
 def release(

@@ -1,6 +1,7 @@
 """`status`."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ import typer
 
 from farsighted.budget import format_duration
 from farsighted.cli.options import ProjectFolder, open_project
-from farsighted.cli.output import count, printable
+from farsighted.cli.output import count, show
 
 _SKIPPED_SHOWN = 10
 _OUTLOOKS = {
@@ -22,19 +23,55 @@ def status(
     folder: ProjectFolder,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
 ) -> None:
-    """Show counts, spend and audited accuracy.
+    """Show counts, spend, audited accuracy and the goal.
 
     \b
     farsighted status otters
     """
     with open_project(folder) as project:
         figures = project.status()
-    lines = map(printable, _lines(figures))
-    typer.echo(json.dumps(figures, indent=2) if as_json else "\n".join(lines))
+    for line in json.dumps(figures, indent=2).splitlines() if as_json else _lines(figures):
+        show(line)
+
+
+def claim(goal: dict[str, Any]) -> str:
+    """What is proven so far. It is rounded down, so that it stays true."""
+    share = f"{math.floor(1000 * goal['bound'] + 1e-9) / 10:g}%"
+    what = f"{goal['find']!r} is found" if goal["kind"] == "recall" else "the labels are right"
+    return f"at least {share} of {what}, at {goal['confidence']:.0%} confidence"
+
+
+def goal_lines(goal: dict[str, Any], cost_unit: str) -> Iterator[str]:
+    what = f"recall of {goal['find']!r}" if goal["kind"] == "recall" else "accuracy"
+    state = "met" if goal["met"] else f"not met yet ({goal['stage']})"
+    yield f"Goal       {100 * goal['target']:g}% {what}: {state}"
+    yield f"Proven     {claim(goal)}"
+    if goal["kind"] == "recall":
+        left = goal["left"]
+        likely = f"at most {left['high']:,} left"
+        if left["value"] is not None:
+            likely = f"likely {left['value']:,} left ({left['low']:,} to {left['high']:,})"
+        yield f"Found      {goal['found']:,} in {count(goal['read'], 'item')} read; {likely}"
+        yield f"Rule       {goal['rule']}"
+    if goal["met"]:
+        return
+    if goal["cost_left"] is None:
+        yield "To finish  cannot tell yet"
+    else:
+        cost, items = _amount(goal["cost_left"], cost_unit), count(goal["items_left"], "item")
+        yield f"To finish  likely {cost} more ({items})"
+    if goal["skipped"]:
+        skipped = count(goal["skipped"], "skipped item")
+        yield f"           {skipped} may count against the goal until labelled"
+
+
+def _amount(cost: float, unit: str) -> str:
+    return format_duration(cost) if unit == "seconds" else f"{cost:.2f}"
 
 
 def _lines(figures: dict[str, Any]) -> Iterator[str]:
-    model = f", embedded with {figures['model']['name']}" if figures["model"] else ""
+    is_lone = figures["model"] and len(figures.get("views", ())) < 2
+    model = f", embedded with {figures['model']['name']}" if is_lone else ""
     yield f"Items      {figures['items']:,} ({figures['kind']}{model})"
     yield f"Labelled   {figures['labelled']:,}"
     for name, note in [
@@ -49,21 +86,35 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
             yield f"{name.title():10} {figures[name]:,} ({note})"
     for file in figures["skipped_files"][:_SKIPPED_SHOWN]:
         yield f"           {file['id']}: {file['reason']}"
-    in_seconds = figures["cost_unit"] == "seconds"
-    spent = format_duration(figures["spent"]) if in_seconds else f"{figures['spent']:.2f}"
-    yield f"Spent      {spent}"
-    yield from _accuracy_lines(figures["accuracy"])
+    yield f"Spent      {_amount(figures['spent'], figures['cost_unit'])}"
+    yield from _view_lines(figures)
+    if goal := figures.get("goal"):
+        yield from goal_lines(goal, figures["cost_unit"])
+    else:
+        yield from _accuracy_lines(figures["accuracy"])
     yield from _class_lines(figures["classes"])
+
+
+def _view_lines(figures: dict[str, Any]) -> Iterator[str]:
+    views, weights = figures.get("views", ()), figures.get("view_weights") or {}
+    for place, view in enumerate(views if len(views) > 1 else ()):
+        weight = weights.get(view["name"])
+        facts = ["weight not learned yet" if weight is None else f"{weight:.0%} of the weight"]
+        if view["embedded"] < figures["items"]:
+            facts.append(f"on {count(view['embedded'], 'item')}")
+        yield f"{'' if place else 'Views':10} {view['name']}: {', '.join(facts)}"
 
 
 def _accuracy_lines(accuracy: dict[str, Any] | None) -> Iterator[str]:
     if accuracy is None:
-        yield "Accuracy   unknown until random audit items from 'select' or the page are labelled"
+        yield "Accuracy   cannot tell yet: it takes recent audit items, from 'select' or the page"
         return
-    yield (
-        f"Accuracy   {accuracy['value']:.0%} (95% interval {accuracy['low']:.0%} to "
-        f"{accuracy['high']:.0%}, from {count(accuracy['audits'], 'audit item')})"
-    )
+    interval = f"95% interval {accuracy['low']:.0%} to {accuracy['high']:.0%}"
+    basis = f"from {count(accuracy['audits'], 'audit item')}"
+    if unanswered := accuracy["unanswered"]:
+        basis += f" and {unanswered:,} skipped or unanswered"
+    value = "cannot tell yet" if unanswered > accuracy["audits"] / 9 else f"{accuracy['value']:.0%}"
+    yield f"Accuracy   {value} ({interval}, {basis})"
     yield f"Outlook    {_OUTLOOKS[accuracy['more_labelling']]}"
 
 

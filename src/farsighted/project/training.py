@@ -1,17 +1,19 @@
 """Keeping an `ActiveLearner` in step with the label log."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from copy import copy
 from typing import Any, Self
 
 import numpy as np
 
 from farsighted.cluster import Cluster
-from farsighted.learner import ActiveLearner
-from farsighted.project.batches.auditing import summarise_audits
 from farsighted.project.consensus import ClassKeys, Consensus
+from farsighted.project.learners import make_learner
 from farsighted.project.snapshot import Snapshot
 from farsighted.project.store import Store
+from farsighted.project.store.database import UnwritableError
 
 _SLIGHT_CHANGE = 0.03
 
@@ -24,40 +26,40 @@ class Trainer:
     ) -> None:
         self._store, self.snapshot, self.cluster, self.method = store, snapshot, cluster, method
         self._multilabel = store.multilabel
-        self.learner = ActiveLearner(
-            snapshot.X,
-            snapshot.costs,
-            multilabel=self._multilabel,
-            learn_costs=~snapshot.cost_given,
-            random_state=0,
-            cache=None if method.get("kernel") else store.cache / "learner",
-            cluster=cluster,
-            **method,
-        )
+        self.learner = make_learner(store, snapshot, cluster, **method)
         self.consensus: dict[int, Consensus] = {}
         self.labels_version = 0
 
     @property
     def has_learned(self) -> bool:
-        return len(self.learner.classes_) > 0
+        return self.learner.can_predict
 
     def catch_up(self) -> None:
         """Teach what is new. An audit item is scored before it is taught."""
         answers = self._store.answers
         with self._store.transaction(write=False):
             last, changes = answers.version(), answers.consensus(self.labels_version)
-            audits = sorted(self._store.audits.unscored())
+            # Accuracy is that of the model that predicts.
+            audits = [] if self.method else self._store.audits.unscored()
         self.consensus |= changes
         # Where all the changes together would hardly move the model, one training is enough.
-        held_back = changes if len(changes) < _SLIGHT_CHANGE * len(self.consensus) else audits
-        waiting = {key: changes.pop(key) for key in list(held_back) if key in changes}
+        is_slight = len(changes) < _SLIGHT_CHANGE * len(self.consensus)
+        held_back = list(changes) if is_slight else self._with_companions(audits, changes)
+        waiting = {key: changes.pop(key) for key in held_back if key in changes}
         self._teach(changes)
-        if audits and not self.method:  # Accuracy is that of the model that predicts.
+        if audits:
             self._score(audits, untaught=len(waiting))
         self._teach(waiting)
         self.labels_version = last
-        if not self.method:
-            summarise_audits(self._store, last)
+
+    def note(self, **figures: Any) -> None:
+        """Store figures that take a model to work out, so that `status` only has to read them."""
+        with suppress(UnwritableError):
+            before = self._store.setting("model_figures", {})
+            kept = before if before.get("items_version") == self.snapshot.version else {}
+            after = kept | figures | {"items_version": self.snapshot.version}
+            if json.dumps(after) != json.dumps(before):
+                self._store.set(model_figures=after)
 
     def frozen(self) -> Self:
         """A copy that predicts as this one does now, so that a long pass holds up no teaching."""
@@ -69,16 +71,16 @@ class Trainer:
 
     def predict(self, rows: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
         labels, confidence = self.learner.predict_rows(rows)
-        return self._as_keys(labels), confidence
+        return self.as_keys(labels), confidence
 
     def predict_vectors(self, X: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
         labels, confidence = self.learner.predict_with_confidence(X)
-        return self._as_keys(labels), confidence
+        return self.as_keys(labels), confidence
 
-    def _as_keys(self, labels: np.ndarray) -> list[ClassKeys]:
+    def as_keys(self, labels: np.ndarray | list) -> list[ClassKeys]:
         if self._multilabel:
             return [tuple(sorted(label)) for label in labels]
-        return [(label,) for label in labels.tolist()]
+        return [(label,) for label in np.asarray(labels).tolist()]
 
     def _teach(self, changes: Mapping[int, Consensus]) -> None:
         rows, labels, seconds, annotators, withdrawn = [], [], [], [], []
@@ -104,7 +106,14 @@ class Trainer:
         if self.has_learned:
             rows = self.snapshot.rows_among(audits)
             keys = self.snapshot.keys[rows].tolist()
-            labels = self.learner.predict(self.snapshot.X[rows])
-            predictions.update(zip(keys, self._as_keys(labels), strict=True))
+            predictions.update(zip(keys, self.predict(rows)[0], strict=True))
         labelled = sum(agreed.classes is not None for agreed in self.consensus.values())
-        self._store.audits.score(predictions, max(0, labelled - untaught))
+        with suppress(UnwritableError):
+            self._store.audits.score(predictions, max(0, labelled - untaught))
+
+    def _with_companions(self, audits: list[int], changes: Iterable[int]) -> list[int]:
+        """A sequence that was labelled at once would give its audit item away."""
+        if not audits or (sequences := getattr(self.snapshot, "sequences", None)) is None:
+            return audits
+        rows, audited = self.snapshot.rows_among(changes), self.snapshot.rows_among(audits)
+        return self.snapshot.keys[rows[np.isin(sequences[rows], sequences[audited])]].tolist()

@@ -84,26 +84,27 @@ class AccuracyGoal:
             Empty once the goal is met. Audits that were not answered come again.
         """
         budget, now = check_amount(budget, "budget"), self._situation()
-        if self.met or not (now.unlabelled & ~now.stuck).any():
-            return np.empty(0, dtype=np.int64)
-        outlook = look_ahead(self.learner, now)
-        step = next_step(self.learner, now, outlook, budget, self._rng)
-        self.proof = step.proof
-        if step.corrections is None:
-            cheapest = now.costs[now.unlabelled & ~now.stuck].min()
-            amount = min(budget, max(step.budget, cheapest))
-            return self.learner.select(amount, exclude=now.stuck).indices
-        audits = take_affordable(step.audits, now.costs, budget)
-        left = min(step.budget, budget - now.costs[audits].sum())
-        rows = np.append(audits, take_affordable(step.corrections, now.costs, left))
-        if not len(rows):
-            wanted = step.audits if len(step.audits) else step.corrections
-            if not len(rows := take_affordable(wanted, now.costs, budget)[:1]):
+        wanted = now.unlabelled & ~now.stuck
+        free = wanted & (now.costs <= budget)
+        while not self.met and wanted.any():
+            outlook = look_ahead(self.learner, now)
+            if not free.any() or (outlook.is_waiting and not free[outlook.owed].any()):
+                cheapest = now.costs[outlook.owed if outlook.is_waiting else wanted].min()
                 raise BudgetError(
                     f"a budget of {budget:g} buys nothing that the goal needs: "
-                    f"allow at least {now.costs[wanted].min():g}"
+                    f"allow at least {cheapest:g}"
                 )
-        return rows
+            step = next_step(self.learner, now, outlook, budget, self._rng, free=free)
+            self.proof = step.proof
+            if step.corrections is None:
+                amount = max(step.budget, now.costs[free].min())
+                return self.learner.select(amount, exclude=now.stuck).indices
+            audits = take_affordable(step.audits, now.costs, budget)
+            left = min(step.budget, budget - now.costs[audits].sum())
+            if len(rows := np.append(audits, take_affordable(step.corrections, now.costs, left))):
+                return rows
+            now = self._situation()  # Every draw was too dear, or had been skipped.
+        return np.empty(0, dtype=np.int64)
 
     def teach(self, indices: Any, labels: Any, **options: Any) -> Self:
         """Record labels for any rows. The arguments are those of `ActiveLearner.teach`."""
@@ -171,7 +172,9 @@ class AccuracyGoal:
         if (proof := self.proof) is None:
             return frozenset()
         frozen = ((row, proof.codes[row], label) for row, label in self._given.items())
-        return frozenset(r for r, code, label in frozen if code >= 0 and proof.labels[code] != label)
+        return frozenset(
+            r for r, code, label in frozen if code >= 0 and proof.labels[code] != label
+        )
 
     def _most_errors(self) -> int:
         unlabelled = int(self._unlabelled.sum())

@@ -97,16 +97,14 @@ def draw_weighted(
     budget: float,
     rng: np.random.Generator,
 ) -> list[Draw]:
-    """Audits from among ``rows`` that cost ``budget`` on average. The arrays are theirs.
+    """Audits from among ``rows`` that cost about ``budget``. The arrays are theirs.
 
     Every draw must be kept, affordable or not, or cheap items would be likelier than stated.
     """
-    if not len(rows):
+    if not len(rows) or budget <= 0:
         return []
     weights = audit_weights(chances, costs, tilt)
-    count = min(len(rows), int(budget / np.average(costs, weights=weights) + rng.random()))
-    if not count:
-        return []
+    count = min(len(rows), max(1, round(budget / np.average(costs, weights=weights))))
     # Successive draws without replacement, by exponential keys (Efraimidis and Spirakis 2006).
     keys = rng.exponential(size=len(rows)) / weights
     first = np.argpartition(keys, count - 1)[:count]

@@ -84,24 +84,31 @@ class Outlook(NamedTuple):
     owed: np.ndarray
     chances: np.ndarray | None = None
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether nothing is likely to be needed but the labels that are owed."""
+        return self.plan is not None and not self.plan.cost
+
 
 class Step(NamedTuple):
     """Label ``audits`` in order, then spend up to ``budget`` on ``corrections`` in order.
 
     Where ``corrections`` is None, the learner's strategy chooses. ``proof`` holds any new draws.
+    Audits may be too dear or out already. If it ``is_waiting``, they are all that is needed.
     """
 
     proof: Proof | None
     audits: np.ndarray
     corrections: np.ndarray | None
     budget: float
+    is_waiting: bool = False
 
 
 def look_ahead(learner: "ActiveLearner", now: Situation) -> Outlook:
     """Compare going on with the present proof, if any, and starting one from today's model."""
     nothing = np.empty(0, dtype=np.int64)
     open_rows = np.flatnonzero(now.unlabelled & ~now.stuck)
-    if not len(learner.classes_) or not len(open_rows):
+    if not learner.can_predict or not len(open_rows):
         return Outlook(None, None, nothing)
     proof, n_stuck, bias = now.proof, int(now.stuck.sum()), _bias(now)
     sample = _sample(open_rows)
@@ -129,9 +136,13 @@ def next_step(
     budget: float,
     rng: np.random.Generator,
     *,
+    free: np.ndarray,
     audit: bool = True,
 ) -> Step:
-    """Spend up to ``budget`` on the plan, and no more than it is likely to need."""
+    """Spend up to ``budget`` on the plan, and no more than it is likely to need.
+
+    ``free`` marks the rows that this batch could hold. Audits are drawn from the others too.
+    """
     plan, proof, chances, audits = outlook.plan, now.proof, outlook.chances, outlook.owed
     if plan is None:
         return Step(proof, audits, None, budget)
@@ -149,30 +160,29 @@ def next_step(
         proof = _freeze(learner, now)
         chances = _hedged(proof.chances, _bias(now), now.unlabelled)
     assert proof is not None
-    budget = max(0.0, budget - float(now.costs[audits].sum()))
+    budget = max(0.0, budget - float(now.costs[audits[free[audits]]].sum()))
     drawable = now.unlabelled & ~proof.outside()
     if not audit:
         plan = plan._replace(correcting=budget, auditing=0.0)
     elif plan.cost:
         budget = min(budget, max(plan.cost, least))
-        # Evidence is worth more first, since it may show that fewer corrections will do.
-        auditing = min(budget, max(plan.auditing, budget - plan.correcting))
-        auditing = max(auditing * _AUDIT_FIRST, budget * plan.auditing / plan.cost)
+        auditing = budget * (plan.auditing / plan.cost) ** _AUDIT_FIRST
         rows = np.flatnonzero(drawable)
         draws = draw_weighted(rows, chances[rows], now.costs[rows], plan.tilt, auditing, rng)
         bias = _bias(now)
         draws = [draw._replace(chance=draw.chance / bias) for draw in draws]
         _extend(proof, draws, np.flatnonzero(~now.unlabelled & (proof.codes >= 0)).tolist())
         drawn = np.array([draw.item for draw in draws], dtype=np.int64)
-        audits, drawable[drawn] = np.append(audits, drawn), False
-        budget = min(budget - float(now.costs[drawn].sum()), plan.correcting)
+        audits, drawable[drawn] = np.append(audits, drawn[~now.stuck[drawn]]), False
+        budget = min(budget - float(now.costs[drawn[free[drawn]]].sum()), plan.correcting)
     else:
         budget = 0.0
-    rows = np.flatnonzero(drawable & ~now.stuck)
-    return Step(proof, audits, rows[np.argsort(-chances[rows] / now.costs[rows])], budget)
+    rows = np.flatnonzero(drawable & free & ~now.stuck)
+    ranked = rows[np.argsort(-chances[rows] / now.costs[rows])]
+    return Step(proof, audits, ranked, max(budget, 0), outlook.is_waiting)
 
 
-_AUDIT_FIRST = 0.0
+_AUDIT_FIRST = 1.0
 _LIVE = True
 
 
@@ -248,7 +258,7 @@ def _codes(labels: np.ndarray, known: list[Hashable]) -> np.ndarray:
 
 
 def _error_chances(learner: "ActiveLearner", rows: np.ndarray) -> np.ndarray:
-    return 1 - learner.predict_rows(rows)[1]
+    return learner.error_chances(rows)
 
 
 def _bias(now: Situation) -> float:

@@ -1,6 +1,7 @@
-"""The random audit items, each with the prediction made before it was taught."""
+"""The uniform audit items, each with the prediction made before it was taught."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from farsighted.project.consensus import ClassKeys, as_merged
 from farsighted.project.store.answers import Answers
@@ -8,24 +9,50 @@ from farsighted.project.store.classes import Classes
 from farsighted.project.store.database import Database, from_json, to_json
 
 
+class StoredAudit(NamedTuple):
+    """A row of the table, with the item's agreed label and whether anyone has answered for it."""
+
+    item: int
+    predicted: ClassKeys | None
+    truth: ClassKeys | None
+    spent: float | None
+    labelled: int
+    batch: int
+    newest: int
+    unseen: int
+    seen: bool
+
+
 class Audits:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def add(self, items: Iterable[int]) -> None:
-        query = "INSERT OR IGNORE INTO audits (item) VALUES (?)"
-        self._database.run_many(query, [(item,) for item in items])
+        pass
 
-    def exist(self) -> bool:
-        return bool(self._database.run("SELECT 1 FROM audits LIMIT 1"))
+    def draw(self, items: Iterable[int], labelled: int, newest: int, unseen: int) -> None:
+        """Note one batch's draws, so that those that nobody answers are known too."""
+        batch = self._database.value("SELECT coalesce(max(batch), 0) + 1 FROM audits")
+        self._database.run_many(
+            "INSERT OR REPLACE INTO audits VALUES (?, NULL, NULL, ?, ?, ?, ?)",
+            [(item, labelled, batch, newest, unseen) for item in items],
+        )
 
     def among(self, items: Iterable[int]) -> set[int]:
-        rows = self._database.run_among("SELECT item FROM audits WHERE item IN ({})", items)
-        return {item for (item,) in rows}
+        """Those that were drawn at random, for a goal or not."""
+        query = (
+            "SELECT item FROM (SELECT item FROM audits UNION ALL SELECT item FROM proof_draws)"
+            " WHERE item IN ({})"
+        )
+        return {item for (item,) in self._database.run_among(query, items)}
 
-    def unscored(self) -> set[int]:
-        query = "SELECT item FROM audits WHERE spent IS NULL"
-        return {item for (item,) in self._database.run(query)}
+    def unscored(self) -> list[int]:
+        """Those that have been labelled since."""
+        query = (
+            "SELECT item FROM audits JOIN consensus USING (item)"
+            " WHERE spent IS NULL AND classes IS NOT NULL ORDER BY item"
+        )
+        return [item for (item,) in self._database.run(query)]
 
     def score(self, predictions: dict[int, ClassKeys | None], labelled: int) -> None:
         spent = Answers(self._database).spent()
@@ -35,14 +62,25 @@ class Audits:
             [(to_json(classes), spent, labelled, item) for item, classes in predictions.items()],
         )
 
-    def scored(self) -> list[tuple[ClassKeys, ClassKeys, int, float]]:
-        """Each one's prediction and agreed label, with the labels and spend when it was scored."""
+    def all(self) -> list[StoredAudit]:
+        """Those of items that are still in the pool, oldest first, in today's classes."""
         successors = Classes(self._database).successors()
         rows = self._database.run(
-            "SELECT predicted, classes, labelled, spent FROM audits JOIN consensus USING (item)"
-            " WHERE predicted IS NOT NULL AND classes IS NOT NULL ORDER BY spent, version, item"
+            "SELECT item, predicted, classes, spent, labelled, batch, newest, unseen,"
+            " version IS NOT NULL FROM audits JOIN items ON key = item"
+            " LEFT JOIN consensus USING (item) WHERE NOT missing ORDER BY batch, spent, item"
         )
         return [
-            (as_merged(from_json(predicted), successors), from_json(truth), labelled, spent)
-            for predicted, truth, labelled, spent in rows
+            StoredAudit(
+                item, said and as_merged(from_json(said), successors), from_json(truth), *rest
+            )
+            for item, said, truth, *rest in rows
         ]
+
+    def unlabelled_after(self, key: int) -> int:
+        """How many items with a higher key have no label."""
+        query = (
+            "SELECT count(*) FROM items LEFT JOIN consensus ON key = item"
+            " WHERE key > ? AND NOT missing AND problem IS NULL AND classes IS NULL"
+        )
+        return int(self._database.value(query, key))

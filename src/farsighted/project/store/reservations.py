@@ -28,8 +28,12 @@ class Reservations:
         query = f"{_SELECT} WHERE expires_at > ? ORDER BY rowid"
         return _reservations(self._database.run(query, time.time()))
 
+    def active_on(self, items: Iterable[int]) -> list[Reservation]:
+        query = f"{_SELECT} WHERE expires_at > {time.time()} AND item IN ({{}}) ORDER BY rowid"
+        return _reservations(self._database.run_among(query, items))
+
     def on(self, items: Iterable[int]) -> list[Reservation]:
-        """Expired ones too: an audit that comes back late is still a random draw."""
+        """Expired ones too, since an answer may come back late."""
         return _reservations(self._database.run_among(_SELECT + " WHERE item IN ({})", items))
 
     def sent_out_as(self, ids: Iterable[str]) -> list[tuple[str, int]]:
