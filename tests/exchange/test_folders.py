@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 from farsighted.errors import InputError
 from farsighted.exchange import ExportItem, write_class_folders, write_imagefolder
@@ -77,3 +78,20 @@ def test_segments_are_cut_and_keep_their_times(tmp_path, photo):
     row = json.loads(files["metadata.jsonl"])
     assert (row["label"], row["start"], row["end"]) == (["run"], 10, 12.5)
     assert files[row["file_name"]] == files["a_10s-12.5s.mp4"] == "10.0-12.5"
+
+
+def test_datasets_loads_an_export_of_images_and_videos(tmp_path):
+    datasets = pytest.importorskip("datasets")
+    Image.new("RGB", (4, 3)).save(tmp_path / "test.png")
+    (tmp_path / "val.mp4").write_bytes(b"a video")
+    items = [
+        ExportItem(name, ("cat",), str(tmp_path / name), key=f"k_{at}")
+        for at, name in enumerate(["val.mp4", "test.png", "val.mp4"])
+    ]
+    write_imagefolder(items, tmp_path / "out", is_video=lambda item: item.id == "val.mp4")
+    loaded = datasets.load_dataset(str(tmp_path / "out"), cache_dir=str(tmp_path / "cache"))
+    assert list(loaded) == ["train"]
+    assert [(row["image"].size, row["label"], row["key"]) for row in loaded["train"]] == [
+        ((4, 3), "cat", "k_1")
+    ]
+    assert set(contents(tmp_path / "out/videos")) == {"val.mp4", "val~2.mp4", "metadata.jsonl"}

@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import ntpath
+from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
@@ -8,6 +10,7 @@ import pytest
 
 from farsighted.errors import InputError
 from farsighted.exchange import ExportItem, label_studio_config, label_studio_tasks, read_labels
+from farsighted.project.batches import label_studio as batch_tasks
 
 
 def annotation(number, person, choices, control="label", **more):
@@ -110,3 +113,39 @@ def test_boxes_are_not_taken_for_none_of_the_labels(file):
     boxes = annotation(1, 1, [], result=[{"type": "rectanglelabels"}])
     with pytest.raises(InputError, match="no choices"):
         read_labels(file([{"data": {"image": "a"}, "annotations": [boxes]}]), multilabel=True)
+
+
+def test_the_key_goes_out_and_comes_back(file):
+    (task,) = label_studio_tasks([ExportItem("a", text="hi", key="k12ab3f_7")], None, "text", None)
+    flat = task["data"] | {"id": 90, "annotation_id": 1, "lead_time": 2, "animal": "cat"}
+    for export in (task | {"annotations": [annotation(1, 1, ["cat"])]}, flat):
+        (row,) = read_labels(file([export]))
+        assert (row.id, row.labels, row.key, row.in_batch) == ("a", ("cat",), "k12ab3f_7", True)
+
+
+def test_a_given_name_tells_apart_the_users_of_separate_installations(file):
+    def annotators(people, **options):
+        annotations = [annotation(at, who, ["cat"]) for at, who in enumerate(people, 1)]
+        path = file([{"data": {"image": "a"}, "annotations": annotations}])
+        return [row.annotator for row in read_labels(path, **options)]
+
+    assert annotators([1, 1], annotator="ana") == ["ana", "ana"]
+    assert annotators([1, 2], annotator="lab") == ["lab/1", "lab/2"]
+    assert annotators([1, 2]) == ["1", "2"]
+
+
+def test_a_taxonomy_is_a_class_and_a_choice_about_a_box_is_not(file):
+    result = [
+        {"from_name": "kind", "value": {"taxonomy": [["Animal", "Otter"]]}},
+        {"from_name": "pose", "value": {"x": 1, "y": 2, "choices": ["sitting"]}},
+    ]
+    path = file([{"data": {"image": "a"}, "annotations": [annotation(1, 1, [], result=result)]}])
+    assert read_labels(path)[0].labels == ("Animal / Otter",)
+
+
+def test_sources_on_two_windows_drives(monkeypatch):
+    monkeypatch.setattr(batch_tasks, "os", SimpleNamespace(path=ntpath))
+    sources = [r"C:\media\old", r"D:\media\trap"]
+    assert batch_tasks.common_folder(sources, [r"d:\media\trap\a.jpg"]) == r"D:\media"
+    with pytest.raises(InputError, match="one drive"):
+        batch_tasks.common_folder(sources, [r"C:\media\old\a.jpg", r"D:\media\trap\a.jpg"])

@@ -1,7 +1,14 @@
 import pytest
 
 from farsighted.errors import InputError
-from farsighted.exchange import IdMatcher, read_labels
+from farsighted.exchange import (
+    IdMatcher,
+    label_check,
+    metadata_columns,
+    read_classes,
+    read_labels,
+    write_table,
+)
 
 CLEAN = "id,label,seconds\n007,café,1.5\n1e5,NA,1200\n"
 EXPECTED = [("007", ("café",), 1.5), ("1e5", ("NA",), 1200)]
@@ -107,6 +114,122 @@ def test_mturk_results_leave_out_rejected_work_and_come_oldest_first(file):
     ]
     (row,) = read_labels(path, where={"AssignmentStatus": "Rejected"})
     assert row.annotator == "W3"
+
+
+KEY = "k12ab3f_7"
+
+
+@pytest.mark.parametrize(
+    ("text", "id", "in_batch"),
+    [
+        (f"id,cost,label,suggestion,key\n1.1,3,cat,,{KEY}\n", "1.1", True),
+        (f"id,label,key\n,cat, {KEY.upper()}\n", KEY, False),
+        (f"Key,label,key\nmine,cat,{KEY}\n", KEY, False),
+        (
+            f"Input.id,Input.cost,Input.suggestion,Input.key,Answer.kind\n7,3,,{KEY},cat\n",
+            "7",
+            True,
+        ),
+    ],
+)
+def test_a_key_comes_back_whatever_became_of_the_id(file, text, id, in_batch):
+    (row,) = read_labels(file(text))
+    assert (row.id, row.labels, row.key, row.in_batch) == (id, ("cat",), KEY, in_batch)
+
+
+def test_a_users_own_key_and_check_are_not_ours(file):
+    (row,) = read_labels(file("id,label,key,check,labelled_by\n1,cat,2,done,ana\n"))
+    assert (row.id, row.key, row.check, row.from_model) == ("1", None, None, False)
+    with pytest.raises(InputError, match="'id' is blank"):
+        read_labels(file("id,label,key\n,cat,2\n"))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "from_model"),
+    [
+        ("confidence,labelled_by", ["1,person", "0.5,model"], [False, True]),
+        ("confidence,check", ["1,c00000000", "0.5,c00000000"], [False, True]),
+        ("confidence", ["1.0", "0.9731", "0.5"], [False, True, True]),
+        ("confidence", ['"0,973"', "1"], [True, False]),
+        ("confidence,annotator", ["0.9731,", "0.6123,ana"], [True, False]),
+        ("confidence", ["1", "0.8", "0.75"], [False] * 3),
+        ("confidence", ["4", "0.125"], [False] * 2),
+        ("confidence", ["high", "low"], [False] * 2),
+        ("suggestion,confidence", ["dog,0.9731"], [False]),
+    ],
+)
+def test_predictions_are_told_from_a_persons_confidence(file, header, cells, from_model):
+    path = file(f"id,label,{header}\n" + "".join(f"a,cat,{each}\n" for each in cells))
+    assert [row.from_model for row in read_labels(path)] == from_model
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_metadata_does_not_change_what_a_sheet_says(tmp_path, format):
+    ours = {"id": ["a"], "label": ["cat"], "key": [KEY], "check": [label_check(["cat"])]}
+    names = "ID Label annotator meta.annotator seconds updated_at skipped farsighted_id key cost"
+    names += " suggestion confidence labelled_by Input.id Answer.label annotation_id lead_time"
+    names += " data annotations AssignmentStatus Reject site"
+    metadata = metadata_columns({name: ["yes"] for name in names.split()}, ours)
+    assert len(metadata) == len(names.split())
+    assert "site" in metadata
+    write_table(ours, tmp_path / "plain", format)
+    write_table(metadata | ours, tmp_path / "more", format)
+    assert read_labels(tmp_path / "more") == read_labels(tmp_path / "plain")
+
+
+def with_label(file, cell):
+    return file('id,label\na,"' + cell.replace('"', '""') + '"\n')
+
+
+@pytest.mark.parametrize(
+    ("cell", "label"),
+    [
+        ('[{"taxonomy": [["Animal", "Otter"]]}]', "Animal / Otter"),
+        ('[{"category": {"label": "otter"}}]', "otter"),
+        ('[{"kind": {"otter": true, "mink": false}}]', "otter"),
+        ("['otter']", "otter"),
+        ("[unclear]", "[unclear]"),
+    ],
+)
+def test_json_in_a_cell_gives_its_class(file, cell, label):
+    assert read_labels(with_label(file, cell))[0].labels == (label,)
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '[{"x": 1, "y": 2, "rectanglelabels": ["otter"]}]',
+        '[{"start": 0, "end": 5, "labels": ["otter"]}]',
+        '[{"kind": "otter", "comment": "cute"}]',
+        '{"text": ["cute"]}',
+        '[{"category": {"lab',
+    ],
+)
+def test_other_json_is_no_class(file, cell, multilabel):
+    with pytest.raises(InputError, match="row 2: 'label'"):
+        read_labels(with_label(file, cell), multilabel=multilabel)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "description"),
+    [
+        ("a.txt", "otter\r\n\r\n deer, young \n", None),
+        ("a.csv", 'otter\n"deer, young"\n', None),
+        ("a.csv", 'Class\notter\n"deer, young"\n', None),
+        ("a.csv", "description;species\nsleek;otter\n;deer, young\n", "sleek"),
+        ("a.txt", "name\tdescription\notter\tsleek\ndeer, young\n", "sleek"),
+        ("a.json", '["otter", "deer, young"]', None),
+        ("a.json", '{"otter": "sleek", "deer, young": null}', "sleek"),
+        ("a.json", '[{"name": "otter", "description": "sleek"}, {"name": "deer, young"}]', "sleek"),
+    ],
+)
+def test_files_of_classes(tmp_path, name, text, description):
+    (tmp_path / name).write_bytes(text.encode("utf-8-sig"))
+    assert list(read_classes(tmp_path / name).items()) == [
+        ("otter", description),
+        ("deer, young", None),
+    ]
 
 
 KNOWN = ["cats/a b(1).jpg", "cafe\u0301.jpg", "a\\b.jpg", "cats/1.jpg", "dogs/1.jpg", "7", "1.jpg"]

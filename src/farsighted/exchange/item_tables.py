@@ -99,7 +99,7 @@ def _read_ids(table: RawTable, name: str) -> list[str]:
 
 def _read_files(table: RawTable, name: str) -> tuple[list[str] | None, list[bytes] | None]:
     """Paths; or the files themselves, which a Hugging Face image or video may hold instead."""
-    if "bytes" in getattr(getattr(table.column(name), "type", None), "names", ()):
+    if any(isinstance(cell, dict) and "bytes" in cell for cell in table.values(name, 1)):
         cells = _filled(table, name, table.values(name))
         if any(cell["bytes"] for cell in cells):
             return None, _filled(table, name, [cell["bytes"] for cell in cells])

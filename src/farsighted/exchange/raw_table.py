@@ -22,7 +22,7 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 2_000_000_000  # Each number of a vector counts.
 MAX_TEXT_BYTES = 2 << 30  # CSV, JSON, and an Excel workbook once unzipped.
 
-_SAMPLE_ROWS = 200
+_SAMPLE_RUNS, _RUN_ROWS = 20, 10
 _NOT_PLAIN = r"^([\pZ\pC]*$|')|%u"  # Text that may be blank, guarded or escaped.
 Value = TypeVar("Value")
 
@@ -106,13 +106,15 @@ class RawTable:
         """A column as it is held."""
         return next(self.columns[at] for at in self.named(name) if self.names[at] == name)
 
-    def values(self, name: str) -> list[Any]:
-        """A column as Python values."""
-        return _as_list(self.column(name))
+    def values(self, name: str, most: int | None = None) -> list[Any]:
+        """A column, or its first cells, as Python values."""
+        return _as_list(self.column(name)[:most])
 
     def sample(self, name: str) -> list[Any]:
         """Some cells that are not blank, from all through a column."""
-        cells = _as_list(self.column(name)[:: len(self.rows) // _SAMPLE_ROWS + 1])
+        column, step = self.column(name), max(len(self.rows) // _SAMPLE_RUNS, _RUN_ROWS)
+        starts = range(0, len(self.rows), step)
+        cells = [cell for at in starts for cell in _as_list(column[at : at + _RUN_ROWS])]
         filled = (cell for cell in cells if cell is not None and cell == cell)
         return [
             c for c in filled if type(c) is not str or c.strip().lower() not in notation.MISSING

@@ -93,7 +93,8 @@ def as_list(column: Any) -> list[Any]:
     """A column as Python values, with sets of labels as tuples."""
     kind = getattr(column, "type", None)
     if hasattr(kind, "index_type"):  # Arrow reads a dictionary's values one at a time.
-        return as_list(column.cast(kind.value_type))  # type: ignore[union-attr]
+        chunks = getattr(column, "chunks", [column])
+        return [cell for each in chunks for cell in as_list(each.dictionary.take(each.indices))]
     if hasattr(kind, "value_field"):
         return [cell if cell is None else tuple(cell) for cell in column.to_pylist()]
     if kind is not None:
@@ -141,7 +142,12 @@ def _rows(
     def cells(column: Any) -> list[str]:
         if (numbers := _numbers(column)) is None:
             return spell(as_list(column))
-        return list(numbers.cast("string").fill_null(blank).to_pylist())
+        import pyarrow.compute as pc
+
+        texts = numbers.cast("string")
+        if str(numbers.type) in ("float", "double"):  # So that 1.0 reads back as a float.
+            texts = pc.replace_substring_regex(texts, r"^(-?\d+)$", r"\1.0")
+        return list(texts.fill_null(blank).to_pylist())
 
     step = max(1, _CHUNK_CELLS // max(1, len(columns)))
     for start in range(0, max(map(len, columns.values()), default=0), step):

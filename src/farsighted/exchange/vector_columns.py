@@ -46,8 +46,8 @@ def find_features(table: RawTable, free: list[str], width: int | None) -> list[s
         raise table.error("the first row holds numbers, not column names: add a header row")
     units = {name: unit for name in names if (unit := _unit(table.sample(name))) is not None}
     features = [name for name in units if not (ID_NAME.search(name) or _LABEL_NAME.search(name))]
-    if width not in (None, len(features)):  # Format 1 took ids and labels, but no units.
-        features = [name for name, unit in units.items() if not unit]
+    if len(plain := [name for name, unit in units.items() if not unit]) == width:
+        features = plain  # As format 1 read them: with ids and labels, and without units.
     # By name, so that tables with their columns in another order give comparable vectors.
     is_fit = len(features) == width if width else len(features) > 1
     return sorted(features, key=name_key) if is_fit else []

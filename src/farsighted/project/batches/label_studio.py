@@ -29,7 +29,8 @@ def write_tasks(
     if len(by_kind) > 1 and file is None:
         raise InputError("images and videos need a file of tasks each: name the first with --out")
     paths = [item.path for group in by_kind.values() for item, _ in group if item.path]
-    root = document_root or _common_folder(store, paths)
+    sources = [each.locate(".") for each in store.sources.all().values() if not each.is_remote]
+    root = document_root or common_folder(sources, paths)
     classes = list(store.classes.names().values())
     for number, (kind, group) in enumerate(sorted(by_kind.items())):
         tasks = exchange.label_studio_tasks(
@@ -71,13 +72,10 @@ def _items_by_kind(
     return groups
 
 
-def _common_folder(store: Store, paths: list[str]) -> str | None:
+def common_folder(sources: list[str], paths: list[str]) -> str | None:
     """The folder above the sources, since Label Studio's storage must lie inside its root."""
     if not (local := [path for path in paths if "://" not in path]):
         return None
-    sources = [
-        source.locate(".") for source in store.sources.all().values() if not source.is_remote
-    ]
     drives = {os.path.splitdrive(path)[0].casefold() for path in local}
     if len(drives) > 1:
         raise InputError(
