@@ -10,7 +10,7 @@ from farsighted.cluster import ThisMachine
 from farsighted.errors import InputError
 from farsighted.selection import BBAL
 from farsighted.simulation import Curve, Dataset, experiment, simulate, write_report
-from farsighted.simulation.scores import Scorer
+from farsighted.simulation.scores import Evaluator
 
 rng = np.random.default_rng(0)
 y = rng.choice(3, 160, p=[0.6, 0.3, 0.1])
@@ -105,8 +105,8 @@ def test_metrics_match_scikit_learn(multilabel):
         "ap": metrics.average_precision_score(truth, values),
         "auroc": metrics.roc_auc_score(truth, values),
     }
-    assert {name: Scorer(data, name)(learner) for name in expected} == pytest.approx(expected)
-    assert Scorer(data, "ap", positive=1)(learner) == pytest.approx(
+    assert {name: Evaluator(data, name)(learner) for name in expected} == pytest.approx(expected)
+    assert Evaluator(data, "ap", positive=1)(learner) == pytest.approx(
         metrics.average_precision_score(truth[:, 1], values[:, 1])
     )
 

@@ -26,7 +26,8 @@ def demo(
 ) -> None:
     """Run the whole loop on handwritten digits, offline.
 
-    Shows what a budget buys beside random selection, and writes a report.
+    Shows what a budget buys beside random selection, goes on until 95% of the labels are proven
+    right, and writes a report.
 
     \b
     farsighted demo
@@ -42,6 +43,7 @@ def demo(
             serve(project)
     else:
         _show_rounds(digits)
+        _show_goal(digits)
         _show_comparison(digits)
 
 
@@ -59,6 +61,22 @@ def _show_rounds(digits: Demo) -> None:
         f"\n{format_duration(ROUNDS * ROUND_SECONDS)} of labelling bought {ours[-1].accuracy:.1%} "
         f"accuracy on the other digits; random selection bought {random[-1].accuracy:.1%}.",
         flush=True,
+    )
+
+
+def _show_goal(digits: Demo) -> None:
+    from farsighted.cli.demo_project import GOAL
+
+    print(f"\nOn to a goal: {GOAL:.0%} of all the labels right, and proven.\n")
+    print("   spent   labels    proven   likely left   stage")
+    for status in digits.finish():
+        goal, spent = status["goal"], format_duration(round(status["spent"]))
+        left = "" if goal["cost_left"] is None else format_duration(round(goal["cost_left"]))
+        figures = f"{status['labelled']:9}{goal['bound']:10.1%}{left:>14}"
+        print(f"{spent:>8}{figures}   {goal['stage']}", flush=True)
+    print(
+        f"\nThe goal took {spent}, where labelling every digit takes "
+        f"{format_duration(digits.cost_of_all)}. In truth {digits.share_right():.1%} are right."
     )
 
 

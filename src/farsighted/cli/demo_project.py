@@ -2,9 +2,10 @@
 
 import json
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -14,12 +15,14 @@ from farsighted.cli.simulation_sources import Subject
 from farsighted.errors import InputError
 from farsighted.media import Media
 from farsighted.project.project import Project
-from farsighted.project.records import Answer, Progress
+from farsighted.project.records import Answer, Pick, Progress
 from farsighted.simulation import Dataset, Results, simulate
 
 ROUNDS = 6
 ROUND_SECONDS = 30
+GOAL = 0.95
 
+_GOAL_ROUND_SECONDS = 120
 _MEDIAN_SECONDS = 4.0
 _COST_SPREAD = 0.6
 _PICTURE_SIZE = 128
@@ -72,13 +75,34 @@ class Demo:
         with self.project(strategy) as project:
             for _ in range(ROUNDS):
                 picks = project.select(ROUND_SECONDS, strategy=strategy, audit=False)
-                project.record(Answer(pick.id, (self.truth[pick.id],)) for pick in picks)
+                self._answer(project, picks)
                 spent += sum(pick.cost for pick in picks)
                 known = project.labels()
                 guesses = [row for row in project.predict() if row["id"] not in known]
                 right = [row["label"] == self.truth[row["id"]] for row in guesses]
                 rounds.append(Bought(spent, len(known), float(np.mean(right))))
         return rounds
+
+    @property
+    def cost_of_all(self) -> float:
+        return float(self._costs.sum())
+
+    def finish(self) -> Iterator[dict[str, Any]]:
+        """Take the default strategy's project on to the goal, giving its status after each round."""
+        with Project(self.folder / "farsighted") as project:
+            project.set_goal(accuracy=GOAL)
+            while picks := project.select(_GOAL_ROUND_SECONDS):
+                self._answer(project, picks)
+                project.score_audits()
+                yield project.status()
+
+    def share_right(self) -> float:
+        """Of all that the finished project predicts."""
+        with Project(self.folder / "farsighted") as project:
+            return float(np.mean([r["label"] == self.truth[r["id"]] for r in project.predict()]))
+
+    def _answer(self, project: Project, picks: list[Pick]) -> None:
+        project.record(Answer(pick.id, (self.truth[pick.id],)) for pick in picks)
 
     def compare(self, progress: Progress) -> tuple[Results, Path]:
         """Simulate the usual strategies, and write their report."""

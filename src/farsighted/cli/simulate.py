@@ -12,6 +12,7 @@ import typer
 
 from farsighted.cli.options import Kernel, Ray, text_option
 from farsighted.cli.output import progress_bars, say
+from farsighted.quality.bounds import check_share
 from farsighted.selection import STRATEGY_NAMES
 
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ def simulate(
     ] = None,
     rounds: Annotated[int, typer.Option(metavar="N", min=1, help="Rounds in each run.")] = 30,
     seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Runs of each strategy.")] = 3,
+    goal: Annotated[
+        str, typer.Option(metavar="SHARE", help="The accuracy to prove of the pool, or 'none'.")
+    ] = "95%",
     metric: Annotated[
         str | None, text_option("NAME", "accuracy (the default), balanced-accuracy, ap or auroc.")
     ] = None,
@@ -65,8 +69,8 @@ def simulate(
 ) -> None:
     """Compare strategies on labelled data: what would each have saved?
 
-    Prints the cost to reach 90% and 95% of full accuracy as CSV, and writes an HTML report with
-    a CSV of every run beside it.
+    Prints as CSV the cost to reach 90% and 95% of full accuracy, and the cost to finish: to prove
+    the goal. Writes an HTML report, with a CSV of every run beside it.
 
     \b
     farsighted simulate class-folders --strategy farsighted,bbal,random
@@ -79,6 +83,7 @@ def simulate(
     names = [name.strip() for given in strategy or () for name in given.split(",")]
     for name in names:  # A slip should not wait for the embedding.
         make_strategy(name)
+    accuracy = None if goal.lower() == "none" else check_share(goal, "the goal")
     report = report_file(source, out)
     with connect(ray) as cluster, progress_bars() as progress:
         subject = load_subject(
@@ -96,6 +101,7 @@ def simulate(
             budget=None if budget is None else subject.amount(budget),
             rounds=rounds,
             seeds=seeds,
+            goal=accuracy,
             metric=metric,
             positive=positive,
             start_per_class=start,
@@ -112,9 +118,11 @@ def simulate(
 
 def _print_summary(results: Results) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["strategy", "cost_to_90", "cost_to_95", "spent", results.metric, "full"])
+    costs = ["cost_to_90", "cost_to_95", "spent"]
+    writer.writerow(["strategy", *costs, results.metric, "full", "cost_to_finish"])
     for name in results.runs:
         curve = results.curve(name)
         reached = (results.cost_to_reach(name, share) for share in (0.9, 0.95))
-        values = *reached, curve.spent[-1], curve.scores[-1], results.full_score
+        scores = curve.scores[-1], results.full_score
+        values = *reached, curve.spent[-1], *scores, results.cost_to_finish(name)
         writer.writerow([name, *(None if value is None else round(value, 4) for value in values)])

@@ -12,6 +12,7 @@ from farsighted import media
 from farsighted.budget import is_bare_number, parse_budget
 from farsighted.cluster import Cluster
 from farsighted.errors import BudgetError, InputError, UnreadableError
+from farsighted.pool.views import check_views
 from farsighted.project.project import Project
 from farsighted.project.records import Progress
 from farsighted.project.store import FILE_NAME
@@ -127,7 +128,7 @@ def from_project(project: Project, name: str, note: str) -> Subject:
             "or a project with answers"
         )
     found = project.labelled_data()
-    data = Dataset(np.asarray(found.X), found.labels, found.costs, multilabel=project.multilabel)
+    data = Dataset(found.X, found.labels, found.costs, multilabel=project.multilabel)
     return Subject(name, data, project.cost_unit, note, found.ids, found.media)
 
 
@@ -140,15 +141,20 @@ def _from_arrays(path: Path) -> Subject:
         try:
             with np.load(file, allow_pickle=False) as archive:
                 wanted = {"X", "y", "cost", "costs", "classes", "in_pool"} & set(archive)
-                arrays = {name: archive[name] for name in wanted}
+                wanted |= {name for name in archive if name.startswith("X_")}
+                arrays = {name: archive[name] for name in archive if name in wanted}
         except Exception as error:  # Damage fails in zipfile, zlib or NumPy, in many ways.
             raise InputError(
                 f"cannot read {path.name} ({error}): save plain arrays with numpy.savez"
             ) from error
-    if "X" not in arrays or "y" not in arrays or arrays["X"].ndim != 2:
-        raise InputError(f"{path.name} must hold X, of shape (items, features), and labels y")
-    X, costs = arrays["X"], arrays.get("cost", arrays.get("costs"))
-    in_pool = arrays.get("in_pool")
+    views = {name.removeprefix("X_"): X for name, X in arrays.items() if name.startswith("X")}
+    if not views or "y" not in arrays or any(X.ndim != 2 for X in views.values()):
+        raise InputError(
+            f"{path.name} must hold X, of shape (items, features), or X_NAME for each view, "
+            "and labels y"
+        )
+    X = check_views(views["X"] if views.keys() == {"X"} else views)
+    costs, in_pool = arrays.get("cost", arrays.get("costs")), arrays.get("in_pool")
     if in_pool is not None and in_pool.shape != (len(X),):
         raise InputError(f"in_pool must have shape ({len(X)},), not {in_pool.shape}")
     labels, multilabel = _labels(arrays["y"], arrays.get("classes"))

@@ -140,7 +140,10 @@ class AccuracyGoal:
         return labels
 
     def run(
-        self, answer: Callable[[np.ndarray], Iterable], budget: float | None = None
+        self,
+        answer: Callable[[np.ndarray], Iterable],
+        budget: float | None = None,
+        most_labels: float = np.inf,
     ) -> list[Round]:
         """Select and teach until the goal is met.
 
@@ -151,6 +154,8 @@ class AccuracyGoal:
         budget : float, optional
             For each round. By default a fifth of the spend so far, and 25 items of mean cost
             at least. It is raised where it would buy nothing.
+        most_labels : int, optional
+            Give up after the round that reaches this many.
 
         Returns
         -------
@@ -158,6 +163,8 @@ class AccuracyGoal:
         """
         rounds, spent, costs = [], 0.0, self.learner.estimated_costs()
         while not self.met and (self._unlabelled & ~self._skipped).any():
+            if len(self._given) >= most_labels:
+                break
             amount = budget or max(_FIRST_ROUND_ITEMS * costs.mean(), _GROWTH * spent)
             try:
                 rows = self.select(amount)

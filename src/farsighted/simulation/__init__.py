@@ -3,7 +3,7 @@
 from farsighted.simulation.dataset import Dataset
 from farsighted.simulation.experiment import DEFAULT_STRATEGIES, simulate
 from farsighted.simulation.report import write_report
-from farsighted.simulation.results import Curve, Results, Run
+from farsighted.simulation.results import Curve, Finish, Results, Run
 from farsighted.simulation.scores import METRICS
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "METRICS",
     "Curve",
     "Dataset",
+    "Finish",
     "Results",
     "Run",
     "simulate",

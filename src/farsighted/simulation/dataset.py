@@ -1,7 +1,7 @@
 """Labelled items, split into a pool to select from and a test set."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from farsighted.costs.costs import check_costs
 from farsighted.errors import InputError
 from farsighted.models.labels import read_labels
-from farsighted.similarity.kernels import Items
-from farsighted.vectors import check_rows, check_vectors
+from farsighted.pool.views import check_views
+from farsighted.vectors import check_rows, is_sparse
 
 _TEST_SHARE = 0.25
 _MAX_TEST_ITEMS = 5000
@@ -21,7 +21,8 @@ class Dataset:
 
     Parameters
     ----------
-    X : array of shape (items, features), or any sequence of items that a kernel compares
+    X : array of shape (items, features)
+        Or a mapping of views, as for `ActiveLearner`, or a list of items that a kernel compares.
     y : one hashable label an item, or one collection of labels with ``multilabel=True``
     costs : array of shape (items,), optional
         What each item costs to label; 1 by default. Those of held-out items are ignored.
@@ -32,7 +33,7 @@ class Dataset:
 
     def __init__(
         self,
-        X: Items,
+        X: Any,
         y: Iterable[Any],
         costs: Any = None,
         *,
@@ -40,7 +41,7 @@ class Dataset:
         multilabel: bool = False,
     ) -> None:
         is_matrix = isinstance(X, np.ndarray) and X.ndim == 2
-        self.X = check_vectors(X) if is_matrix else X
+        self.X = X = check_views(X) if is_matrix or is_sparse(X) or isinstance(X, Mapping) else X
         self.multilabel = multilabel
         classes = read_labels(y, np.arange(len(X)), multilabel)
         self.y: list[Any] = classes if multilabel else [name for (name,) in classes]

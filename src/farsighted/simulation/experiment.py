@@ -8,10 +8,12 @@ import numpy as np
 from farsighted.cluster import Cluster
 from farsighted.errors import InputError
 from farsighted.learner import ActiveLearner
-from farsighted.similarity.kernels import take
+from farsighted.pool.views import take
+from farsighted.quality.bounds import check_share
+from farsighted.quality.goal import AccuracyGoal
 from farsighted.simulation.dataset import Dataset
-from farsighted.simulation.results import Results, Run
-from farsighted.simulation.scores import Scorer
+from farsighted.simulation.results import Finish, Results, Run
+from farsighted.simulation.scores import Evaluator
 
 DEFAULT_STRATEGIES = ("farsighted", "bbal", "myopic", "cheapest", "random")
 
@@ -25,10 +27,11 @@ _ENOUGH_LABELS = 3000
 
 class _Protocol(NamedTuple):
     data: Dataset
-    scorer: Scorer
+    score: Evaluator
     budgets: list[float]
     enough_labels: int
     start_per_class: int
+    goal: float | None
 
 
 def simulate(
@@ -41,6 +44,7 @@ def simulate(
     metric: str | None = None,
     positive: Hashable | None = None,
     start_per_class: int = 0,
+    goal: float | str | None = None,
     full_score: float | None = None,
     jobs: int | None = None,
     cluster: Cluster | None = None,
@@ -67,6 +71,9 @@ def simulate(
         Score this class alone.
     start_per_class : int, default=0
         Free labels to start from, drawn at random and the same for every strategy.
+    goal : float or str, optional
+        An accuracy, as in 0.95. Each strategy and seed then has a second run, which goes on as
+        a project would until that share of the pool is proven right, or has 3,000 labels.
     full_score : float, optional
         By default, the score with the whole pool labelled, or 10,000 items of a larger one.
     jobs : int, optional
@@ -77,6 +84,10 @@ def simulate(
         Called with the runs done and their total.
     **options
         Arguments for every `ActiveLearner`, such as ``model`` and ``kernel``.
+
+    Returns
+    -------
+    Results
     """
     seeds = list(range(seeds) if isinstance(seeds, int) else seeds)
     contenders = _contenders(strategies, options)
@@ -89,7 +100,9 @@ def simulate(
     metric = metric or ("ap" if data.multilabel or positive is not None else "accuracy")
     budgets = [budget] * rounds if budget else _growing_budgets(data, rounds)
     enough = len(data.pool) if budget else min(len(data.pool), _ENOUGH_LABELS)
-    protocol = _Protocol(data, Scorer(data, metric, positive), budgets, enough, start_per_class)
+    goal = None if goal is None else check_share(goal, "the goal")
+    evaluator = Evaluator(data, metric, positive)
+    protocol = _Protocol(data, evaluator, budgets, enough, start_per_class, goal)
     for arguments in contenders.values():  # A mistake shows now, not after the runs before it.
         _learner(data, data.pool, arguments, seed=0)
 
@@ -100,7 +113,7 @@ def simulate(
     if full_score is None:
         learner = _learner(data, full_rows, {**options, "strategy": "random"}, seed=0)
         learner.teach(np.arange(len(full_rows)), data.labels(full_rows))
-        full_score = protocol.scorer(learner)
+        full_score = protocol.score(learner)
 
     runs: dict[str, list[Run]] = {title: [] for title in contenders}
     titles = [title for title in contenders for _ in seeds]
@@ -108,7 +121,7 @@ def simulate(
     for done, (title, run) in enumerate(zip(titles, finished, strict=True), start=1):
         runs[title].append(run)
         report(done, len(tasks))
-    return Results(data, metric, full_score, len(full_rows), runs)
+    return Results(data, metric, full_score, len(full_rows), runs, goal)
 
 
 def _contenders(strategies: Any, options: dict[str, Any]) -> dict[str, dict[str, Any]]:
@@ -153,7 +166,7 @@ def _run(protocol: _Protocol, arguments: dict[str, Any], seed: int) -> Run:
     def teach(rows: np.ndarray) -> None:
         learner.teach(rows, data.labels(pool[rows]))
         unlabelled[rows] = False
-        history.append((spent, len(pool) - unlabelled.sum(), protocol.scorer(learner)))
+        history.append((spent, len(pool) - unlabelled.sum(), protocol.score(learner)))
 
     if protocol.start_per_class:
         teach(_starting_rows(data, protocol.start_per_class, seed))
@@ -165,7 +178,20 @@ def _run(protocol: _Protocol, arguments: dict[str, Any], seed: int) -> Run:
         batches.append(pool[rows])
         teach(rows)
     totals, labelled, scores = map(np.array, zip(*history, strict=True))
-    return Run(seed, totals, labelled, scores, batches[0] if batches else pool[:0])
+    finish = _finish(protocol, arguments, seed) if protocol.goal else None
+    return Run(seed, totals, labelled, scores, batches[0] if batches else pool[:0], finish)
+
+
+def _finish(protocol: _Protocol, arguments: dict[str, Any], seed: int) -> Finish:
+    data, pool = protocol.data, protocol.data.pool
+    assert protocol.goal
+    goal = AccuracyGoal(_learner(data, pool, arguments, seed), protocol.goal, [seed, 1])
+    if protocol.start_per_class:
+        start = _starting_rows(data, protocol.start_per_class, seed)
+        goal.teach(start, data.labels(pool[start]))
+    rounds = goal.run(lambda rows: data.labels(pool[rows]), most_labels=_ENOUGH_LABELS)
+    right = np.mean([a == b for a, b in zip(goal.predict(), data.labels(pool), strict=True)])
+    return Finish(goal.met, rounds[-1].spent if rounds else 0.0, goal.bound, float(right))
 
 
 def _starting_rows(data: Dataset, per_class: int, seed: int) -> np.ndarray:

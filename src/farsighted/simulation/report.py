@@ -46,7 +46,7 @@ def write_report(
     describe: Callable[[int], str] | None = None,
     thumbnail: Callable[[int], bytes | None] | None = None,
 ) -> None:
-    """Write the curves, the costs to reach 90% and 95%, and each strategy's first batch.
+    """Write the curves, the costs to finish and to reach 90% and 95%, and the first batches.
 
     ``unit`` follows each cost, as in "s". ``describe(row)`` names an item of the data, and
     ``thumbnail(row)`` gives one as a JPEG, or None.

@@ -10,6 +10,15 @@ import numpy as np
 from farsighted.simulation.dataset import Dataset
 
 
+class Finish(NamedTuple):
+    """How a run to a goal ended: its cost with audits, and the pool's proven and true accuracy."""
+
+    met: bool
+    spent: float
+    bound: float
+    right: float
+
+
 class Run(NamedTuple):
     """One strategy from one seed. The arrays hold running totals, one entry a round."""
 
@@ -18,6 +27,7 @@ class Run(NamedTuple):
     labelled: np.ndarray
     scores: np.ndarray
     first_batch: np.ndarray
+    finish: Finish | None = None
 
 
 class Curve(NamedTuple):
@@ -46,6 +56,7 @@ class Results:
     full_score: float
     full_labels: int
     runs: dict[str, list[Run]]
+    goal: float | None = None
 
     def curve(self, strategy: str) -> Curve:
         runs = self.runs[strategy]
@@ -64,6 +75,17 @@ class Results:
     def cost_to_reach(self, strategy: str, share: float) -> float | None:
         """What ``strategy`` spent to reach this share of the full score; None if it never did."""
         return self.curve(strategy).cost_to_reach(share * self.full_score)
+
+    def finish(self, strategy: str) -> Finish | None:
+        """The mean of the runs to the goal, which is met only if all met it; None without one."""
+        if not (ends := [run.finish for run in self.runs[strategy] if run.finish]):
+            return None
+        return Finish(all(end.met for end in ends), *np.mean(ends, axis=0)[1:].tolist())
+
+    def cost_to_finish(self, strategy: str) -> float | None:
+        """What ``strategy`` spent to prove the goal, audits included; None unless all runs did."""
+        finish = self.finish(strategy)
+        return finish.spent if finish and finish.met else None
 
     def write_csv(self, path: str | Path) -> None:
         """Write one row for each round of each run."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from farsighted.errors import InputError
-from farsighted.similarity.kernels import take
+from farsighted.pool.views import take
 from farsighted.simulation.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ METRICS = {
 }
 
 
-class Scorer:
+class Evaluator:
     """Scores learners by one metric.
 
     AP and AUROC are means over classes, each against the rest, or those of ``positive`` alone.
