@@ -18,7 +18,7 @@ import label_sets as sets
 import numpy as np
 from scipy.linalg import solve
 
-from farsighted.pool.space import vector_space
+from farsighted.pool.scaling import exp_kernel, fit_scaling
 from farsighted.selection import Farsighted
 from farsighted.selection.contract import Picks, take_affordable
 from farsighted.simulation import simulate
@@ -72,7 +72,7 @@ class Peer:
         from skactiveml.classifier import SklearnClassifier
         from sklearn.linear_model import LogisticRegression
 
-        X, labels = request.pool.space(request.pool.items), request.labels
+        X, labels = fit_scaling(request.pool.items)(request.pool.items), request.labels
         y = np.full(len(X), np.nan)
         y[labels.rows] = labels.codes if labels.rows.size else []
         classes = range(max(2, len(labels.classes)))
@@ -87,12 +87,12 @@ class Peer:
 def full_score(data, metric):
     """Exact class-balanced kernel ridge on the whole pool, or on 10,000 items of a larger one."""
     pool, test = data.at(np.flatnonzero(data.in_pool)[:10_000]), data.at(~data.in_pool)
-    kernel, counts = vector_space(pool.X).kernel, np.bincount(pool.y)
-    gram = kernel(pool.X, pool.X)
+    scale, counts = fit_scaling(pool.X), np.bincount(pool.y)
+    gram = exp_kernel(scale(pool.X), scale(pool.X), 1)
     gram[np.diag_indices(len(gram))] += 0.2 * counts[pool.y] / counts.mean()
     targets = np.eye(len(counts), dtype=np.float32)[pool.y]
     weights = solve(gram, targets, assume_a="pos", overwrite_a=True)
-    right = (kernel(test.X, pool.X) @ weights).argmax(axis=1) == test.y
+    right = (exp_kernel(scale(test.X), scale(pool.X), 1) @ weights).argmax(axis=1) == test.y
     if metric == "accuracy":
         return right.mean()
     return np.mean([right[test.y == name].mean() for name in np.unique(test.y)])

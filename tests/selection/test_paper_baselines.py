@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 from farsighted import ActiveLearner
 from farsighted.selection import BMALQP, AngleDiversity, BMALGreedy
-from farsighted.selection.bmal import solve_relaxation
+from farsighted.selection.batch_mode import solve_relaxation
 
 rng = np.random.default_rng(0)
 y = np.arange(60) % 2

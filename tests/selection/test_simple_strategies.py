@@ -46,11 +46,11 @@ def test_doubt_per_cost():
     assert learner.select(20).indices[:5].tolist() == (40 + np.argsort(-worth)[:5]).tolist()
 
 
-def test_herding_starts_at_the_middle_then_spreads():
-    line = np.concatenate([np.linspace(-1, 1, 21), [9.0, 9.1, 9.2]])[:, None]
+def test_herding_starts_in_the_larger_group_then_spreads():
+    line = np.concatenate([np.linspace(-1, 1, 21), np.linspace(5, 5.2, 9)])[:, None]
     first, second = line[ActiveLearner(line, strategy="herding").select(2).indices, 0]
-    assert abs(first) < 0.5
-    assert second >= 9
+    assert abs(first) <= 1
+    assert second >= 5
 
 
 @pytest.mark.parametrize("method", ["partitions", "h-hash", "eh-hash", "bilinear"])

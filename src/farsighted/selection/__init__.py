@@ -9,16 +9,16 @@ if TYPE_CHECKING:
     from farsighted.selection.contract import Strategy
 
 _STRATEGIES = {
-    "farsighted": "coverage:Farsighted",
-    "random": "random:Random",
-    "cheapest": "cheapest:Cheapest",
+    "farsighted": "default:Farsighted",
+    "random": "baselines:Random",
+    "cheapest": "baselines:Cheapest",
     "myopic": "myopic:Myopic",
-    "doubt-per-cost": "doubt_per_cost:DoubtPerCost",
-    "herding": "herding:Herding",
+    "doubt-per-cost": "baselines:DoubtPerCost",
+    "herding": "coverage:Herding",
     "bbal": "bbal:BBAL",
-    "bmal-qp": "bmal:BMALQP",
-    "bmal-greedy": "bmal:BMALGreedy",
-    "angle-diversity": "angle_diversity:AngleDiversity",
+    "bmal-qp": "batch_mode:BMALQP",
+    "bmal-greedy": "batch_mode:BMALGreedy",
+    "angle-diversity": "batch_mode:AngleDiversity",
 }
 STRATEGY_NAMES = tuple(_STRATEGIES)
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from farsighted.errors import InputError
 from farsighted.models.svm import Machines, check_penalty, sides, train_machines
-from farsighted.selection.cheapest import Cheapest
+from farsighted.selection.baselines import Cheapest
 from farsighted.selection.contract import Picks, Request, take_affordable
 
 
 class BBAL:
-    """Choose the batch that would most lower the SVM's objective, if its labels were kind.
+    """Choose the batch that would most lower the SVM's objective, under optimistic labels.
 
     Alternates between a knapsack over the items' gains and an SVM trained on the labelled items
     plus the knapsack's. Until two classes are known, it takes the cheapest items.
@@ -99,7 +99,7 @@ class _Problem:
         self.rows, found = request.scan(partial(_loss_and_distance, self.start))
         self.old_loss, self.distance = found.T
         self.costs = request.costs[self.rows]
-        self.hopeful = _by_value(self.old_loss, self.costs)
+        self.by_bound = _by_value(self.old_loss, self.costs)
 
     def guess(self, machines: Machines, places: np.ndarray) -> np.ndarray:
         """The optimistic labels: those that the machines already favour."""
@@ -126,14 +126,14 @@ class _Problem:
         """
         gains, seen, budget = np.zeros(len(self.rows)), 0, self.request.budget
         while True:
-            places = self.hopeful[seen : 4 * max(seen, expected)]
+            places = self.by_bound[seen : 4 * max(seen, expected)]
             gains += self._gains(machines, places)
             seen += len(places)
             chosen, shares = knapsack(gains, self.costs, budget)
-            if seen == len(self.hopeful):
+            if seen == len(self.by_bound):
                 return chosen, shares
             if self.costs[chosen].sum() >= budget * (1 - 1e-9):
-                last, rival = chosen[-1], self.hopeful[seen]
+                last, rival = chosen[-1], self.by_bound[seen]
                 if gains[last] / self.costs[last] > self.old_loss[rival] / self.costs[rival]:
                     return chosen, shares
 

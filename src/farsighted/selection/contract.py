@@ -8,8 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from farsighted.models.interface import Classifier, margins
+from farsighted.models.interface import margins
 from farsighted.models.labels import Labels
+from farsighted.models.trained import TrainedModel
 from farsighted.pool.pool import Pool
 
 _SCAN_ROWS = 1024
@@ -27,12 +28,12 @@ class Request:
     pending: np.ndarray  # Rows being labelled elsewhere, which count as covered.
     rng: np.random.Generator
     search_seconds: float | None  # Counted from the end of training.
-    train: Callable[[], Classifier]
+    train: Callable[[], TrainedModel | None]
 
     @property
-    def classifier(self) -> Classifier | None:
-        """Trained on first use; None until the labels differ."""
-        return self.train() if self.labels.contrasting else None
+    def classifier(self) -> TrainedModel | None:
+        """Trained on first use; None until labels differ or classes are described."""
+        return self.train()
 
     @cached_property
     def candidates(self) -> np.ndarray:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from farsighted.errors import InputError
-from farsighted.models.interface import Classifier, margins
+from farsighted.models.interface import margins
+from farsighted.models.trained import TrainedModel
 from farsighted.pool.pool import Pool
+from farsighted.selection.baselines import Random
 from farsighted.selection.contract import Picks, Request, take_lowest
-from farsighted.selection.random import Random
 from farsighted.selection.shortlist import probe
 
 if TYPE_CHECKING:
@@ -44,9 +45,10 @@ class Myopic:
         if self.method is None:
             return take_lowest(request, *request.margins())
         if not request.pool.holds_vectors:
-            raise InputError("a hyperplane index needs vectors: use Myopic() without a method")
-        if (classifier := request.classifier) is None:
-            return Random().select(request)
+            raise InputError("a hyperplane index needs one dense matrix: use Myopic() alone")
+        classifier = request.classifier
+        if classifier is None or not request.labels.contrasting:  # Names give no hyperplane.
+            return take_lowest(request, *request.margins())
         normals, offsets = _hyperplanes(classifier, request)
         if not len(normals):
             return Random().select(request)
@@ -60,7 +62,7 @@ class Myopic:
             **({"seconds": seconds} if seconds else self.search),
         )[1]
         rows = np.unique(found)
-        scores = request.pool.apply(classifier.scores, rows)
+        scores = classifier.score_rows(rows)
         return take_lowest(request, rows, margins(scores, request.labels.multilabel))
 
     def _build_index(self, pool: Pool) -> "HyperplaneIndex":
@@ -71,7 +73,7 @@ class Myopic:
         return index.fit(pool.items)
 
 
-def _hyperplanes(classifier: Classifier, request: Request) -> tuple[np.ndarray, np.ndarray]:
+def _hyperplanes(classifier: TrainedModel, request: Request) -> tuple[np.ndarray, np.ndarray]:
     """Each class's boundary, read off the scores of the origin and of the unit vectors."""
     items = request.pool.take(request.labels.rows[:20]).astype(float)
     corners = classifier.scores(np.eye(items.shape[1] + 1, items.shape[1]))

@@ -6,7 +6,7 @@ from sklearn.datasets import make_blobs, make_circles, make_moons
 
 from farsighted import ActiveLearner
 from farsighted.selection.contract import take_affordable
-from farsighted.selection.greedy_cover import greedy_cover
+from farsighted.selection.coverage import greedy_cover
 
 
 def clusters(count, size, noise=0.5):
@@ -26,14 +26,18 @@ def run(X, y, rounds, budget, costs=None):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_lazy_loop_equals_plain_greedy(seed):
     rng = np.random.default_rng(seed)
-    alike, weights = rng.random((40, 60), dtype=np.float32), rng.random(60, dtype=np.float32)
-    appeal, costs = rng.random(40), rng.uniform(0.5, 2, 40)
+    kernel, weights = rng.random((40, 60), dtype=np.float32), rng.random(60, dtype=np.float32)
+    factors, own, costs = rng.random(40), 2 * rng.random(40), rng.uniform(0.5, 2, 40)
+    overlap = rng.random((40, 40), dtype=np.float32) ** 4
     covered, left, expected = np.zeros(60), 9.0, []
     while fitting := [i for i in range(40) if i not in expected and costs[i] <= left]:
-        best = max(fitting, key=lambda i: appeal[i] * weights @ np.maximum(alike[i] - covered, 0))
-        covered, left = np.maximum(covered, alike[best]), left - costs[best]
+        gains = factors * (np.maximum(kernel - covered, 0) @ weights)
+        gains += own * (1 - overlap[expected].max(axis=0, initial=0))
+        best = max(fitting, key=gains.__getitem__)
+        covered, left = np.maximum(covered, kernel[best]), left - costs[best]
         expected.append(best)
-    assert greedy_cover(alike, weights, np.zeros_like(weights), appeal, costs, 9.0, 40) == expected
+    nothing = np.zeros_like(weights)
+    assert greedy_cover(kernel, weights, nothing, factors, own, overlap, costs, 9.0, 40) == expected
 
 
 def test_an_item_too_dear_is_passed_over():
