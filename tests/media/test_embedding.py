@@ -12,7 +12,7 @@ from farsighted.errors import InputError, MissingExtraError
 from farsighted.media import Media, content_hash, embed, kind_of, model_files, resolve_model
 from farsighted.media.batches import join_batches
 
-TEXTS = ["An otter swims in the river.", "Shares fell sharply. " * 200, "A sea otter floats.", "Hi"]
+TEXTS = ["An otter swims in the river.", "Shares fell sharply. " * 60, "A sea otter floats.", "Hi"]
 
 REFERENCE = """
 import json, sys, torch, transformers
@@ -71,7 +71,7 @@ def textual(tmp_path_factory):
 
 def test_vectors_match_plain_transformers(visual, textual):
     folders = [
-        str(model_files.model_folder(kind, *resolve_model(kind))) for kind in ("image", "text")
+        str(model_files.model_folder(kind, *resolve_model(kind)[:2])) for kind in ("image", "text")
     ]
     request = json.dumps([*folders, visual["items"]["clean.png"].path, TEXTS])
     output = subprocess.check_output([sys.executable, "-c", REFERENCE], input=request, text=True)
@@ -109,7 +109,7 @@ def test_costs_hashes_and_failures(visual):
 
 def test_texts_from_files_and_tables(textual):
     assert textual["vectors"]["file"] @ textual["vectors"][TEXTS[0]] > 0.999
-    assert textual["costs"][TEXTS[1]] == 3 + 600 / 4
+    assert textual["costs"][TEXTS[1]] == 3 + 180 / 4
     assert textual["failures"] == {" ": "empty text"}
 
 
@@ -133,12 +133,12 @@ def test_a_model_folder_is_known_by_its_weights(tmp_path):
     for name in ("config.json", "preprocessor_config.json", "model.safetensors"):
         (tmp_path / name).write_text("{}")
     model = resolve_model("image", str(tmp_path))
-    assert resolve_model("video", *model) == model
+    assert resolve_model("video", *model[:2]) == model
     with pytest.raises(InputError, match="cannot embed texts"):
         resolve_model("text", str(tmp_path))
     (tmp_path / "model.safetensors").write_text("retrained")
     with pytest.raises(InputError, match="has changed"):
-        resolve_model("image", *model)
+        resolve_model("image", *model[:2])
     (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
     with pytest.raises(InputError, match=r"no model\.safetensors"):
         resolve_model("image", str(tmp_path))

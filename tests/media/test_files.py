@@ -79,13 +79,24 @@ def test_the_hash_follows_content_not_name(tmp_path):
     assert hashes["a.mp4"] == hashes["b.mov"] != hashes["edited.mp4"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_texts_read_alike_however_they_are_saved(tmp_path, encoding):
     fill(tmp_path, "a.txt", content="Café\r\n“£5”".encode(encoding))
     assert read_text(Media("text", str(tmp_path / "a.txt"))) == "Café\n“£5”"
 
 
-@pytest.mark.parametrize(("content", "reason"), [(b"\0\1\2", "binary"), (b"a" * 99, "limit")])
+def test_other_encodings_are_never_guessed(tmp_path):
+    fill(tmp_path, "a.txt", content=("otter\n" + "выдра").encode("cp1251"))
+    fill(tmp_path, "b.txt", content="выдра".encode("utf-8-sig"))
+    legacy, marked = (Media("text", str(tmp_path / name)) for name in ("a.txt", "b.txt"))
+    with pytest.raises(UnreadableError, match=r"line 2 is not UTF-8: save .* --encoding"):
+        read_text(legacy)
+    assert [read_text(item, "cp1251") for item in (legacy, marked)] == ["otter\n" + "выдра", "выдра"]
+    with pytest.raises(InputError, match="no encoding"):
+        read_text(legacy, "cp9999")
+
+
+@pytest.mark.parametrize(("content", "reason"), [(b"\0\1\2", "not text"), (b"a" * 99, "limit")])
 def test_binary_and_overlong_texts_are_refused(tmp_path, monkeypatch, content, reason):
     monkeypatch.setattr(texts, "MAX_TEXT_BYTES", 98)
     fill(tmp_path, "a.txt", content=content)
@@ -99,6 +110,6 @@ def test_reading_cost_grows_with_length_up_to_a_ceiling():
 
 
 def test_importing_loads_nothing_heavy():
-    heavy = {"numpy", "PIL", "av", "pyarrow", "torch", "bs4", "openpyxl", "huggingface_hub"}
+    heavy = {"numpy", "PIL", "av", "pyarrow", "torch", "scipy", "openpyxl", "huggingface_hub"}
     script = f"import sys, farsighted.media, farsighted.exchange; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

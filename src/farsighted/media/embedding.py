@@ -3,44 +3,69 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+import weakref
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import Any, Self
 
 from farsighted.cluster import Cluster, ThisMachine
 from farsighted.errors import FarsightedError, InputError
-from farsighted.media.batches import Embedded, batch_from_json, failed_batch, join_batches
-from farsighted.media.kinds import Media
-from farsighted.media.model_files import ModelSpec
+from farsighted.media.batches import (
+    Embedded,
+    Task,
+    batch_from_json,
+    failed_batch,
+    join_batches,
+    request_to_json,
+)
+from farsighted.media.items import Kind, Media
+from farsighted.media.kinds import handler_for
+from farsighted.media.model_files import resolve_model
+from farsighted.media.model_names import WORDS, ModelSpec
+from farsighted.media.words import count_words
 
 _WORKER = [sys.executable, "-P", "-m", "farsighted.media.worker"]
 _REQUEST_ITEMS = 2048
 _QUEUED_ITEMS = 8 * _REQUEST_ITEMS
 _BATCH_SECONDS = 1.0
+# A class's vector is the mean over these (Radford et al. 2021).
+_TEMPLATES = {"pixels": ["a photo of a {}.", "this is a photo of {}.", "{}"], "text": ["{}"]}
 
 
 def embed(
-    items: Sequence[Media], model: ModelSpec, cluster: Cluster | None = None
+    items: Sequence[Media],
+    models: Sequence[ModelSpec],
+    cluster: Cluster | None = None,
+    *,
+    encoding: str | None = None,
 ) -> Iterator[Embedded]:
     """Embed items roughly in order, yielding a batch every second or so.
 
-    Every position comes back exactly once, as a success or as a failure.
+    Each item is decoded once for all the models. Every position comes back exactly once, as a
+    success or as a failure.
     """
+    if isinstance(models, ModelSpec):
+        for batch in embed(items, [models], cluster, encoding=encoding):
+            yield batch._replace(vectors=batch.vectors[0] if batch.hashes else batch.costs[:, None])
+        return
     if not items:
         return
+    task = Task(items[0].kind, list(models), encoding)
     if cluster is not None and not isinstance(cluster, ThisMachine):
         from farsighted.media.ray_embedding import embed_on_ray
 
-        yield from embed_on_ray(items, model, cluster)
+        yield from embed_on_ray(items, task, cluster)
         return
     gathered: list[Embedded] = []
     due = 0.0
-    with contextlib.closing(_Job(items, model).results()) as results:
-        for batch in results:
+    with contextlib.closing(_Worker()) as worker:
+        for batch in _Job(worker, task, items).results():
             gathered.append(batch)
             if time.monotonic() >= due:
                 yield join_batches(gathered)
@@ -49,30 +74,159 @@ def embed(
         yield join_batches(gathered)
 
 
-class _Job:
-    """Feeds items to a worker, and to a new one whenever a decoder brings it down."""
+class Embedder:
+    """Embeds a few items or phrases at a time, in a process that keeps its models loaded.
 
-    def __init__(self, items: Sequence[Media], model: ModelSpec) -> None:
-        self._items = items
-        self._model = model
+    The process starts at the first call, and ends on `close`. Threads may share an embedder.
+    """
+
+    def __init__(self, kind: Kind, encoding: str | None = None) -> None:
+        self._kind, self._encoding = kind, encoding
+        self._worker = _Worker()
+        self._lock = threading.Lock()
+
+    def embed(self, items: Sequence[Media], models: Sequence[ModelSpec]) -> Embedded:
+        """One batch of all the items, in order."""
+        return self._run(Task(self._kind, list(models), self._encoding), items)
+
+    def embed_phrases(self, phrases: Sequence[str], model: ModelSpec) -> Any:
+        """A row for each phrase, in the space of the model's items."""
+        if not phrases or not all(phrase.strip() for phrase in phrases):
+            raise InputError("there is nothing to search for: give a word or more")
+        if model.name == WORDS:
+            return count_words(phrases)
+        items = [Media("text", text=phrase) for phrase in phrases]
+        return self._run(Task(self._kind, [model], phrases=True), items).vectors[0]
+
+    def embed_classes(self, classes: Mapping[str, str | None], model: ModelSpec) -> Any:
+        """A row for each class, from its name and its description, if it has one."""
+        import numpy as np
+
+        from farsighted.vectors import unit_rows
+
+        names = [_as_words(name) for name in classes]
+        notes = [(description or "").strip() for description in classes.values()]
+        if model.name == WORDS:
+            return count_words(map(" ".join, zip(names, notes, strict=True)))
+        templates = _TEMPLATES[handler_for(self._kind).modality]
+        phrases = [template.format(name) for name in names for template in templates]
+        described = [row for row, note in enumerate(notes) if note]
+        phrases += [f"{names[row]}: {notes[row]}" for row in described]
+        of_names, of_notes = np.split(
+            self.embed_phrases(phrases, model), [len(names) * len(templates)]
+        )
+        vectors = unit_rows(of_names.reshape(len(names), len(templates), -1).sum(axis=1))
+        vectors[described] += 2 * of_notes  # A name that needs describing says the less.
+        return unit_rows(vectors)
+
+    def close(self) -> None:
+        """End the process. A later call starts another."""
+        with self._lock:
+            self._worker.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _run(self, task: Task, items: Sequence[Media]) -> Embedded:
+        with self._lock:
+            try:
+                return join_batches(list(_Job(self._worker, task, items).results()))
+            except BaseException:
+                self._worker.close()  # Its late replies must not answer the next call.
+                raise
+
+
+def _as_words(name: str) -> str:
+    """``card_arrival`` and ``CardArrival`` as a person would write them."""
+    return re.sub(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).strip() or "?"
+
+
+class _Worker:
+    """The child process, which starts when it is first sent something."""
+
+    def __init__(self) -> None:
+        self._process: Any = None
+        self._loaded: set[ModelSpec] = set()
+
+    def check_models(self, task: Task) -> None:
+        """Fetch models here, where a download can be announced, and see that none has changed."""
+        for model in task.models:
+            if model not in self._loaded:
+                resolve_model(task.kind, model.name, model.revision)
+                self._loaded.add(model)
+
+    def send(self, message: Any) -> None:
+        if self._process is None:
+            self._start()
+        with contextlib.suppress(OSError):  # A dead worker is noticed when its replies end.
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+            self._process.stdin.flush()
+
+    def receive(self) -> Any:
+        """The next message, or None if the process has died."""
+        line = self._process.stdout.readline()
+        return json.loads(line) if line.endswith(b"\n") else None
+
+    def has_died(self) -> bool:
+        return self._process is not None and self._process.poll() is not None
+
+    def cause_of_death(self) -> str:
+        status = self._process.wait()
+        self._log.seek(0)
+        last_line = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+        return ": ".join([f"status {status}", *last_line])
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._process = None
+            self._stop()
+
+    def _start(self) -> None:
+        # Not multiprocessing, which would run the user's script again and pickle the messages.
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            "TOKENIZERS_PARALLELISM": "false",
+            "MALLOC_TOP_PAD_": str(64 << 20),  # Or glibc refetches memory at every layer.
+        }
+        with contextlib.ExitStack() as stack:
+            self._log = stack.enter_context(tempfile.TemporaryFile())
+            pipe = subprocess.PIPE
+            process = subprocess.Popen(
+                _WORKER, stdin=pipe, stdout=pipe, stderr=self._log, env=environment
+            )
+            stack.enter_context(contextlib.suppress(OSError))  # From closing a broken pipe.
+            self._process = stack.enter_context(process)
+            stack.callback(process.kill)
+            self._stop = weakref.finalize(self, stack.pop_all().close)
+
+
+class _Job:
+    """Feeds items to a worker, and restarts it whenever a decoder brings it down."""
+
+    def __init__(self, worker: _Worker, task: Task, items: Sequence[Media]) -> None:
+        self._worker, self._task, self._items = worker, task, items
         self._waiting = deque(range(len(items)))
         self._suspects: list[int] = []  # Open during a crash: each is tried again alone.
         self._sent: set[int] = set()
         self._open: set[int] = set()
 
     def results(self) -> Generator[Embedded, None, None]:
+        self._worker.check_models(self._task)
+        if self._worker.has_died():  # While it was idle.
+            self._worker.close()
         while self._waiting or self._suspects:
-            with tempfile.TemporaryFile() as log, _start_worker(log) as worker:
-                yield from self._run(worker)
-                if self._sent:
-                    yield self._recover(worker.wait(), log)
+            yield from self._run()
+            if self._sent:
+                yield self._recover()
 
-    def _run(self, worker: Any) -> Iterator[Embedded]:
+    def _run(self) -> Iterator[Embedded]:
         """Exchange messages until all is done or the worker dies."""
-        _send(worker, [self._items[0].kind, *self._model])
-        self._feed(worker)
-        while self._sent and (line := worker.stdout.readline()).endswith(b"\n"):
-            subject, body = json.loads(line)
+        self._feed()
+        while self._sent and (message := self._worker.receive()):
+            subject, body = message
             if subject == "opened":
                 self._open.add(body)
             elif subject == "closed":
@@ -84,32 +238,28 @@ class _Job:
                 done = {*batch.positions.tolist(), *(position for position, _ in batch.failures)}
                 self._sent -= done
                 self._suspects = [each for each in self._suspects if each not in done]
-                self._feed(worker)
+                self._feed()
                 yield batch
 
-    def _feed(self, worker: Any) -> None:
+    def _feed(self) -> None:
         if self._suspects:
-            self._request(worker, self._suspects[:1])
+            self._request(self._suspects[:1])
             return
         while self._waiting and len(self._sent) < _QUEUED_ITEMS:
             count = min(_REQUEST_ITEMS, len(self._waiting))
-            self._request(worker, [self._waiting.popleft() for _ in range(count)])
+            self._request([self._waiting.popleft() for _ in range(count)])
 
-    def _request(self, worker: Any, positions: list[int]) -> None:
-        items = (self._items[position] for position in positions)
-        fields = [(item.kind, item.path, item.text, item.start, item.end) for item in items]
+    def _request(self, positions: list[int]) -> None:
         self._sent.update(positions)
-        _send(worker, [positions, fields])
+        self._worker.send(request_to_json(self._task, positions, self._items))
 
-    def _recover(self, status: int, log: IO[bytes]) -> Embedded:
+    def _recover(self) -> Embedded:
         if not self._open:
-            log.seek(0)
-            last_words = log.read().decode(errors="replace").strip().splitlines()[-1:]
-            cause = ": ".join([f"status {status}", *last_words])
             raise FarsightedError(
-                f"the embedding process ended early ({cause}): "
+                f"the embedding process ended early ({self._worker.cause_of_death()}): "
                 "if memory ran out, free some; then run the command again to resume"
             )
+        self._worker.close()
         failures = []
         if self._suspects:
             failures.append((self._suspects.pop(0), "its decoder crashed"))
@@ -118,27 +268,3 @@ class _Job:
             self._waiting.extendleft(sorted(self._sent - self._open, reverse=True))
         self._sent, self._open = set(), set()
         return failed_batch(failures)
-
-
-@contextlib.contextmanager
-def _start_worker(log: IO[bytes]) -> Iterator[Any]:
-    # Not multiprocessing, which would run the user's script again and pickle the messages.
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-        "TOKENIZERS_PARALLELISM": "false",
-        "MALLOC_TOP_PAD_": str(64 << 20),  # Or glibc returns and refetches memory at every layer.
-    }
-    worker = subprocess.Popen(
-        _WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, env=environment
-    )
-    with contextlib.suppress(BrokenPipeError), worker:
-        try:
-            yield worker
-        finally:
-            worker.kill()
-
-
-def _send(worker: Any, message: Any) -> None:
-    with contextlib.suppress(OSError):  # A dead worker is noticed when its replies end.
-        worker.stdin.write(json.dumps(message).encode() + b"\n")
-        worker.stdin.flush()

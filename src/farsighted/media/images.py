@@ -5,24 +5,33 @@ import math
 import os
 import re
 import threading
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+import xxhash
+
 from farsighted.errors import MissingExtraError, UnreadableError
-from farsighted.media.colours import decode_deep_colour, to_rgb, uses_few_bits
-from farsighted.media.files import open_file
-from farsighted.media.kinds import HEIF_SIGNATURE, first_bytes
+from farsighted.media.colours import to_rgb, to_srgb
+from farsighted.media.deep_images import decode_deep, is_deep
+from farsighted.media.files import first_bytes, open_file
+from farsighted.media.fingerprints import Storage
 
 if TYPE_CHECKING:
     from PIL import Image
 
 MAX_PIXELS = 250_000_000
+HEIF_SIGNATURE = rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)"
 
 # Not all that Pillow knows: some of its other formats run outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "JPEG2000", "PPM", "HEIF")
 _LARGE_PIXELS = 32_000_000
 _ONE_LARGE_IMAGE = threading.Lock()
-_EXIF_ORIENTATION = 0x0112
+_UNKNOWN_STEP = 24  # For lossy formats that do not state their quantiser's step.
+_EXIF_ORIENTATION, _EXIF_DETAILS = 0x0112, 0x8769
+_EXIF_TIMES = {0x9003: 0x9291, 0x9004: 0x9292, 0x0132: 0x9290}  # Each with its fraction.
+_MIRRORING = 2, 4, 5, 7
 _TURN_FOR_ORIENTATION = {
     2: "FLIP_LEFT_RIGHT",
     3: "ROTATE_180",
@@ -37,33 +46,57 @@ _TURN_FOR_ORIENTATION = {
 def open_image(path: str | os.PathLike[str], size: int | None = None) -> "Image.Image":
     """Decode an image. With ``size``, it may come smaller, but with no side shrunk below that."""
     with open_file(path) as file:
-        return decode_image(file, size)
+        return decode_image(file, size)[0]
 
 
-def decode_image(file: BinaryIO, size: int | None = None) -> "Image.Image":
-    """`open_image` for a file that is already open."""
+def decode_image(file: BinaryIO, size: int | None = None) -> tuple["Image.Image", Storage]:
+    """`open_image` for a file that is already open, and how the picture was stored."""
     from PIL import Image
 
-    image = _read_header(file)
-    if size:
-        image.draft("RGB", (size, size))
-    is_large = image.width * image.height > _LARGE_PIXELS
-    with _ONE_LARGE_IMAGE if is_large else nullcontext():
-        # Pillow keeps the top byte of 16-bit colour, which is nearly black if few bits are in use.
-        is_deep = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile)
-        format = image.format
-        stored_turn = _turn(image) if format == "TIFF" else None
-        image.load()
-        turn = _turn(image)  # Loading a TIFF has already applied it.
-        step = _thinning_step(image, size) if size and is_large else 1
-        if step > 1:  # Before anything that would copy every pixel.
-            image = image.resize(
-                (image.width // step, image.height // step), Image.Resampling.NEAREST
-            )
-        if is_deep and format in ("PNG", "TIFF") and uses_few_bits(image):
-            image, turn = decode_deep_colour(file, format, step), turn or stored_turn
-        image = to_rgb(image, size)
-    return image.transpose(Image.Transpose[turn]) if turn else image
+    admit = functools.partial(_admit, size)
+    if is_deep(file):
+        image, stored, orientation = decode_deep(file, admit)
+        format, step, taken, extent = "deep", 0.0, None, image.size
+        with suppress(UnreadableError):
+            header = _read_header(file)
+            taken = _capture_time(header)
+            image.info["icc_profile"] = header.info.get("icc_profile")
+            orientation = _orientation(header)
+        profile, is_whole = image.info.get("icc_profile"), image.size == stored
+        image = to_rgb(image)
+    else:
+        step = _quantiser_step(first_bytes(file), image := _read_header(file))
+        format, stored = image.mode, image.size
+        taken = None if image.format == "PNG" else _capture_time(image)
+        drafted = size and image.draft("RGB", (size, size))
+        with admit(*image.size) as thinning:
+            image.load()
+            orientation = _orientation(image)  # Loading a TIFF has already applied it.
+            taken = taken or _capture_time(image)  # A PNG's EXIF may follow its pixels.
+            profile, is_whole = image.info.get("icc_profile"), not drafted and thinning == 1
+            # A JPEG's reduced picture may end part way through its last pixel.
+            extent = drafted[1][2:] if drafted else image.size
+            if thinning > 1:  # Before anything that would copy every pixel.
+                thinned = image.width // thinning, image.height // thinning
+                image = image.resize(thinned, Image.Resampling.NEAREST, (0, 0, *extent))
+                extent = thinned
+            image = to_rgb(image)
+    digest = _digest(image)
+    if size and (factor := min(image.size) // (2 * size)) >= 2:
+        image, extent = image.reduce(factor), (extent[0] / factor, extent[1] / factor)
+    image = to_srgb(image, profile)
+    is_exact = is_whole and format in ("RGB", "RGBA", "L", "LA", "1", "deep") and not step
+    settings = xxhash.xxh32_intdigest(f"{format == 'deep'}{sorted(stored)}".encode()) * is_exact
+    box = _upright_box(extent[0] / image.width, extent[1] / image.height, orientation)
+    if turn := _TURN_FOR_ORIENTATION.get(orientation):
+        image = image.transpose(Image.Transpose[turn])
+    sides = sorted(stored, reverse=image.width > image.height)
+    return image, Storage(*sides, step, taken, settings, digest, orientation in _MIRRORING, 0, box)
+
+
+def capture_time(file: BinaryIO) -> datetime | None:
+    """When a picture was taken, if its EXIF says."""
+    return _capture_time(_read_header(file))
 
 
 def check_pixels(width: int, height: int) -> None:
@@ -96,6 +129,7 @@ def _read_header(file: BinaryIO) -> Any:
     from PIL import Image, UnidentifiedImageError
 
     formats = _readable_formats()
+    file.seek(0)
     try:
         image = Image.open(file, formats=formats)
     except Image.DecompressionBombError as error:
@@ -110,13 +144,70 @@ def _read_header(file: BinaryIO) -> Any:
     return image
 
 
-def _thinning_step(image: "Image.Image", size: int) -> int:
-    step = math.ceil(2 * math.sqrt(image.width * image.height / _LARGE_PIXELS))
-    return min(step, min(image.size) // size) or 1
+@contextmanager
+def _admit(size: int | None, width: int, height: int) -> Iterator[int]:
+    """Let one large picture be decoded at a time, and give the step at which to take its pixels."""
+    check_pixels(width, height)
+    is_large = width * height > _LARGE_PIXELS
+    with _ONE_LARGE_IMAGE if is_large else nullcontext():
+        step = math.ceil(2 * math.sqrt(width * height / _LARGE_PIXELS))
+        yield (min(step, min(width, height) // size) or 1) if size and is_large else 1
 
 
-def _turn(image: "Image.Image") -> str | None:
+def _quantiser_step(head: bytes, image: Any) -> float:
+    if tables := getattr(image, "quantization", None):
+        # An editor's tables may be fine for a block's mean and coarse for its slopes.
+        return max(tables[min(tables)][0], sum(tables[min(tables)][1:3]) / 2)
+    is_lossless = image.format in ("PNG", "BMP", "PPM") or head[12:16] == b"VP8L"
+    is_lossless |= image.format == "TIFF" and "jpeg" not in image.info.get("compression", "")
+    return 0 if is_lossless and image.mode != "P" else _UNKNOWN_STEP
+
+
+def _digest(image: "Image.Image") -> int:
+    """A hash of the sums of rows and columns, which no turn or flip changes."""
+    import numpy as np
+
+    pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    rows = pixels.reshape(image.height, -1).sum(axis=1, dtype=np.uint32)
+    columns = pixels.sum(axis=0, dtype=np.uint32)
+    lines = rows, columns.sum(axis=1, dtype=np.uint32)
+    parts = sorted(min(line.tobytes(), line[::-1].tobytes()) for line in lines)
+    return xxhash.xxh3_64_intdigest(b"".join(parts) + columns.sum(axis=0, dtype="u8").tobytes())
+
+
+def _upright_box(
+    right: float, bottom: float, orientation: int
+) -> tuple[float, float, float, float]:
+    """Where the part of a picture up to ``right`` and ``bottom`` lies once it is upright."""
+    if orientation in (5, 6, 7, 8):
+        right, bottom = bottom, right
+    left = 1 - right if orientation in (2, 3, 6, 7) else 0
+    top = 1 - bottom if orientation in (3, 4, 7, 8) else 0
+    return left, top, left + right, top + bottom
+
+
+def _exif(image: "Image.Image") -> Any:
+    from PIL import Image
+
+    return Image.Image.getexif(image)  # PNG's own method would decode the pixels.
+
+
+def _orientation(image: "Image.Image") -> int:
     try:
-        return _TURN_FOR_ORIENTATION.get(image.getexif().get(_EXIF_ORIENTATION, 1))
+        return int(_exif(image).get(_EXIF_ORIENTATION, 1))
     except Exception:  # Damaged camera notes do not spoil the picture.
+        return 1
+
+
+def _capture_time(image: "Image.Image") -> datetime | None:
+    try:
+        tags = {**_exif(image), **_exif(image).get_ifd(_EXIF_DETAILS)}
+    except Exception:
         return None
+    for tag, fraction_tag in _EXIF_TIMES.items():
+        with suppress(KeyError, TypeError, ValueError):
+            year, month, day, hour, minute, second = map(int, re.findall(r"\d+", tags[tag])[:6])
+            digits = re.findall(r"\d+", str(tags.get(fraction_tag, ""))) or ["0"]
+            fraction = timedelta(seconds=float(f"0.{digits[0]}"))
+            return datetime(year, month, day, hour, minute, second) + fraction
+    return None

@@ -25,7 +25,7 @@ _MOVEMENT_WEIGHT = 1.5
 _TREND_WEIGHT = 0.5
 
 
-class View(NamedTuple):
+class Shots(NamedTuple):
     """What the model is shown of an item: ``pixels`` holds the scenes, then the movements."""
 
     pixels: np.ndarray
@@ -38,7 +38,7 @@ def moment_times(video: Video, start: float, seconds: float) -> list[float]:
     """Pairs of nearby times, spread evenly over a stretch of video."""
     count = min(_MOST_MOMENTS, max(_FEWEST_MOMENTS, math.floor(seconds / _SECONDS_A_MOMENT)))
     spacing = seconds / count
-    gap = min(max(_MOVEMENT_SECONDS, 1 / float(video.rate)), spacing)
+    gap = min(max(_MOVEMENT_SECONDS, 1 / float(video.track.rate)), spacing)
     times = []
     for number in range(count):
         time = start + (number + 0.5) * spacing - gap / 2
@@ -50,10 +50,10 @@ def moment_times(video: Video, start: float, seconds: float) -> list[float]:
     return times
 
 
-def view_of(frames: np.ndarray) -> View:
+def shots_of(frames: np.ndarray) -> Shots:
     """Prepare one picture, or the frames at `moment_times`."""
     if len(frames) == 1:
-        return View(frames)
+        return Shots(frames)
     before, after = frames[0::2], frames[1::2]
     change = np.abs(after.astype(np.int16) - before) - _NOISE_LEVELS
     movements = np.clip(change * _CONTRAST, 0, 255).astype(np.uint8)
@@ -61,26 +61,26 @@ def view_of(frames: np.ndarray) -> View:
     strengths = np.minimum(1, moved.mean(axis=(1, 2, 3)) / _CLEAR_SHARE)
     seen = np.flatnonzero(strengths > 0.05)
     if not seen.size:
-        return View(before, len(before))
+        return Shots(before, len(before))
     first, last = seen[[0, -1]]
     across, down = (_centre(moved[last]) - _centre(moved[first])) * strengths[[first, last]].min()
     pixels = np.concatenate([before, movements[seen]])
-    return View(pixels, len(before), strengths[seen], (across, down))
+    return Shots(pixels, len(before), strengths[seen], (across, down))
 
 
-def combine(view: View, vectors: np.ndarray) -> np.ndarray:
-    """An item's vector, from the model's vector for each picture of its view."""
-    scenes, movements = np.split(unit_rows(vectors), [view.n_scenes])
+def combine(shots: Shots, vectors: np.ndarray) -> np.ndarray:
+    """An item's vector, from the model's vector for each picture of its shots."""
+    scenes, movements = np.split(unit_rows(vectors), [shots.n_scenes])
     # Trend and drift tell an action from the same action in reverse.
     action = _rotate(_TREND_WEIGHT * (scenes[-1] - scenes[0]))
-    action += _MOVEMENT_WEIGHT * (view.strengths @ movements) / view.n_scenes
-    action[:2] += view.drift
+    action += _MOVEMENT_WEIGHT * (shots.strengths @ movements) / shots.n_scenes
+    action[:2] += shots.drift
     return scenes.mean(axis=0) + _rotate(action)
 
 
 def _centre(mask: np.ndarray) -> np.ndarray:
     rows, columns, _ = np.nonzero(mask)
-    return np.array([columns.mean(), rows.mean()]) / len(mask)
+    return np.array([columns.mean(), rows.mean()]) / mask.shape[1::-1]
 
 
 def _rotate(vector: np.ndarray) -> np.ndarray:

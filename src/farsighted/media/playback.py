@@ -13,7 +13,8 @@ import xxhash
 
 from farsighted.errors import UnreadableError
 from farsighted.media.files import S3_PREFIX, open_file
-from farsighted.media.kinds import Media
+from farsighted.media.items import Media
+from farsighted.media.model_names import PREPROCESSING
 from farsighted.media.transcoding import Quality, write_mp4
 from farsighted.media.videos import open_video
 
@@ -46,7 +47,7 @@ class Playback:
         is_whole = media.start is None and media.end is None
         if _plays_as_it_is(media.path) and is_whole:
             return Path(media.path)
-        copy = self._folder / f"{_fingerprint(media.path, media.start, media.end)}.mp4"
+        copy = self._folder / f"{_cache_key(media.path, media.start, media.end)}.mp4"
         with self._lock:
             turn = self._turns.setdefault(copy, threading.Lock())
         with turn:
@@ -102,17 +103,18 @@ def _plays_as_it_is(path: str) -> bool:
     if path.startswith(S3_PREFIX):
         return False
     with open_file(path) as file, open_video(file) as video:
-        picture = video.stream.codec_context
-        sounds = [stream.codec_context for stream in video.container.streams.audio]
+        picture = video.track.stream.codec_context
+        sounds = [stream.codec_context for stream in video.track.container.streams.audio]
         return (
-            "mp4" in video.container.format.name.split(",")
+            "mp4" in video.track.container.format.name.split(",")
             and picture.name == "h264"
+            and not (video.track.is_hdr or video.track.is_mirrored())
             and picture.pix_fmt in ("yuv420p", "yuvj420p")
             and all(sound and sound.name in ("aac", "mp3float") for sound in sounds)
         )
 
 
-def _fingerprint(path: str, start: float | None, end: float | None) -> str:
+def _cache_key(path: str, start: float | None, end: float | None) -> str:
     facts = None if path.startswith(S3_PREFIX) else Path(path).stat()
     version = facts and (facts.st_size, facts.st_mtime_ns)
-    return xxhash.xxh3_128_hexdigest(ascii((path, start, end, version)).encode())
+    return xxhash.xxh3_128_hexdigest(ascii((path, start, end, version, PREPROCESSING)).encode())

@@ -1,11 +1,10 @@
-"""Embedding on Ray Data, with a pool of actors that each hold the model."""
+"""Embedding on Ray Data, with a pool of actors that each hold the models."""
 
 import json
 import logging
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,25 +14,32 @@ from ray.exceptions import RayActorError
 from farsighted.cluster import Cluster
 from farsighted.cluster.on_ray import machines
 from farsighted.errors import FarsightedError
-from farsighted.media.batches import Embedded, batch_from_json, batch_to_json, join_batches
+from farsighted.media.batches import (
+    Embedded,
+    Task,
+    batch_from_json,
+    batch_to_json,
+    join_batches,
+    request_from_json,
+    request_to_json,
+)
 from farsighted.media.embedding import embed
 from farsighted.media.files import reason_for
-from farsighted.media.kinds import Kind, Media
-from farsighted.media.model_files import ModelSpec
+from farsighted.media.items import Media
+from farsighted.media.kinds import handler_for
+from farsighted.media.pipeline import Pipeline
 
-# Items in a job, for each of an actor's threads: a few seconds' work.
-_JOB_ITEMS: dict[Kind, int] = {"image": 32, "video": 4, "text": 256}
 _THREADS_ON_CPU = 4
 _MAX_BLOCKS = 20_000
 _RETRY_ITEMS = 2048
 _ATTEMPTS = 5
 
 
-def embed_on_ray(items: Sequence[Media], model: ModelSpec, cluster: Cluster) -> Iterator[Embedded]:
+def embed_on_ray(items: Sequence[Media], task: Task, cluster: Cluster) -> Iterator[Embedded]:
     """Yield every position exactly once, whichever workers are lost meanwhile."""
     done = np.zeros(len(items), dtype=bool)
     for _ in range(_ATTEMPTS):
-        attempt = _from_actors(items, np.flatnonzero(~done).tolist(), model)
+        attempt = _from_actors(items, np.flatnonzero(~done).tolist(), task)
         # Ray Data gives up if a machine dies while its actor is still starting.
         with suppress(RayActorError), closing(attempt) as batches:
             for batch in batches:
@@ -46,20 +52,19 @@ def embed_on_ray(items: Sequence[Media], model: ModelSpec, cluster: Cluster) -> 
     # whose child process survives such a file and names it.
     lost = np.flatnonzero(~done)
     jobs = [lost[start : start + _RETRY_ITEMS] for start in range(0, len(lost), _RETRY_ITEMS)]
-    yield from cluster.map(_embed_carefully, (([items[i] for i in j], j, model) for j in jobs))
+    yield from cluster.map(_embed_carefully, (([items[i] for i in j], j, task) for j in jobs))
 
 
 def _from_actors(
-    items: Sequence[Media], positions: list[int], model: ModelSpec
+    items: Sequence[Media], positions: list[int], task: Task
 ) -> Generator[Embedded, None, None]:
     if not positions:
         return
-    kind = items[0].kind
     actors, threads, gpus = _pool_shape()
-    size = _JOB_ITEMS[kind] * threads
+    size = min(256, 16 * handler_for(task.kind).job_items[0]) * threads  # Some seconds' work.
     runs = (positions[start : start + size] for start in range(0, len(positions), size))
     # JSON carries file names that are not valid Unicode, which Arrow refuses.
-    jobs = [{"items": json.dumps([run, [_fields(items[i]) for i in run]])} for run in runs]
+    jobs = [{"items": json.dumps(request_to_json(task, run, items))} for run in runs]
     dataset = ray.data.from_items(jobs, override_num_blocks=min(len(jobs), _MAX_BLOCKS))
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     dataset.context.enable_progress_bars = False
@@ -69,7 +74,7 @@ def _from_actors(
     with warnings.catch_warnings(action="ignore"):
         embedded = dataset.map(
             _Actor,
-            fn_constructor_args=(model, kind, threads),
+            fn_constructor_args=(threads,),
             compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=actors, max_size=actors),
             num_cpus=threads,
             num_gpus=gpus,
@@ -93,30 +98,20 @@ def _pool_shape() -> tuple[int, int, int]:
     return sum(machine.cores // threads for machine in found), threads, 0
 
 
-def _fields(item: Media) -> tuple:
-    return item.kind, item.path, item.text, item.start, item.end
-
-
 class _Actor:
-    def __init__(self, model: ModelSpec, kind: Kind, threads: int) -> None:
-        self._settings = model, kind, threads
-
-    @cached_property
-    def _embedder(self) -> Any:
-        from farsighted.media.embedder import Embedder
-
-        return Embedder(*self._settings)
+    def __init__(self, threads: int) -> None:
+        self._pipeline = Pipeline(threads)
 
     def __call__(self, job: dict[str, Any]) -> dict[str, str]:
-        positions, fields = json.loads(job["items"])
         try:
-            batch = self._embedder([Media(*each) for each in fields], positions)
+            parts = self._pipeline.submit(*request_from_json(json.loads(job["items"])))
+            batch = join_batches([part.result() for part in parts])
         except Exception as error:  # Raised here, it would pass for a lost worker.
             return {"result": "", "error": reason_for(error)}
         return {"result": json.dumps(batch_to_json(batch)), "error": ""}
 
 
-def _embed_carefully(items: list[Media], positions: np.ndarray, model: ModelSpec) -> Embedded:
-    batch = join_batches(list(embed(items, model)))
+def _embed_carefully(items: list[Media], positions: np.ndarray, task: Task) -> Embedded:
+    batch = join_batches(list(embed(items, task.models, encoding=task.encoding)))
     failures = [(int(positions[place]), reason) for place, reason in batch.failures]
     return batch._replace(positions=positions[batch.positions], failures=failures)

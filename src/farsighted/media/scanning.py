@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from farsighted.errors import InputError
-from farsighted.media.files import S3_PREFIX, reason_for, split_s3
-from farsighted.media.kinds import Kind, kind_of, suffix_of
+from farsighted.media.files import S3_PREFIX, reason_for, split_s3, suffix_of
+from farsighted.media.items import Kind
+from farsighted.media.kinds import kind_of
 
 _PROJECT_MARK = "farsighted.db"
 _LITTER_NAMES = frozenset(

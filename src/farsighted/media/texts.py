@@ -1,38 +1,84 @@
-"""Reading texts, and how long people take to."""
+"""Reading texts, telling whether they are English, and how long people take over them."""
 
+import codecs
+from collections.abc import Sequence
 from typing import BinaryIO
 
-from farsighted.errors import UnreadableError
+from farsighted.errors import InputError, UnreadableError
 from farsighted.media.files import open_file
-from farsighted.media.kinds import Media
+from farsighted.media.items import GLANCE_SECONDS, Media
+from farsighted.media.words import split_words
 
 MAX_TEXT_BYTES = 64 << 20
-GLANCE_SECONDS = 3.0
 
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16's, with which it begins.
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 _WORDS_A_SECOND = 4
 _WORDS_READ = 2_000  # Nobody reads further to choose a label.
 _LONGEST_MEAN_WORD = 8  # Bounds the count for scripts that put no spaces between words.
 
+_ENGLISH = (
+    "the of and to is that it for with this was are be have has not you my your can how what why "
+    "when where who which from or but at by they we he she his her been will would there about"
+)
+# Frequent words of other languages in the Latin alphabet, less those that English has too.
+_OTHER = (
+    "le la les des une est pas pour dans je vous avec sur du ne ce mon que qui de un en el los las "
+    "una por para con es mi se lo su uma os em meu di che il non sono della gli der das und ist "
+    "nicht ich ein eine mit zu den auf mein meine het een niet ik zijn voor och att det som jag "
+    "ikke og er jeg til ja ei ole nie jest na nu ve bir bu yang dan ini tidak saya untuk dengan "
+    "ang ng mga sa wa kwa ya ni"
+)
+_MOST_FOREIGN_SHARE = 0.1
 
-def read_text(media: Media) -> str:
+
+def read_text(item: Media, encoding: str | None = None) -> str:
     """The text of an item, whether it came in a table or in a file."""
-    if media.path is None or media.text is not None:
-        return media.text or ""
-    with open_file(media.path) as file:
-        return decode_text(file)
+    if item.path is None or item.text is not None:
+        return item.text or ""
+    with open_file(item.path) as file:
+        return decode_text(file, encoding)
 
 
-def decode_text(file: BinaryIO) -> str:
-    """`read_text` for a file that is already open."""
-    from bs4 import UnicodeDammit
-
+def decode_text(file: BinaryIO, encoding: str | None = None) -> str:
+    """Decode strictly: as a byte-order mark says, or else as ``encoding`` or UTF-8."""
     data = file.read(MAX_TEXT_BYTES + 1)
     if len(data) > MAX_TEXT_BYTES:
         raise UnreadableError(f"over the limit of {MAX_TEXT_BYTES >> 20} MiB for a text: split it")
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark))
+    encoding = next(marked, encoding or "utf-8")
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise InputError(f"there is no encoding {encoding!r}: give one such as cp1252") from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise UnreadableError(
+            f"line {line} is not {encoding.removesuffix('-sig').upper()}: save the file as UTF-8, "
+            "or name its encoding, as in --encoding cp1252"
+        ) from None
     if "\0" in text:
-        raise UnreadableError("not text: it holds binary data")
+        raise UnreadableError(
+            "not text, or UTF-16 with no byte-order mark: save the file as UTF-8, or name its "
+            "encoding, as in --encoding utf-16-le"
+        )
     return text.replace("\r\n", "\n")
+
+
+def is_english(sample: Sequence[str]) -> bool:
+    """Whether nine in ten of the texts show no more signs of another language than of English."""
+    english, other = set(_ENGLISH.split()), set(_OTHER.split())
+    foreign = 0
+    for text in sample:
+        words = [word for word in split_words(text[:2000]) if word[0].isalpha()]
+        signs = sum(word in other or not word.isascii() for word in words)
+        foreign += signs > max(len(words) / 10, sum(word in english for word in words))
+    return foreign <= _MOST_FOREIGN_SHARE * len(sample)
 
 
 def reading_cost(text: str) -> float:

@@ -1,15 +1,16 @@
-"""Writing a video, or a part of one, as an upright H.264 MP4 that seeks quickly."""
+"""Copying items out of their sources, and videos as upright H.264 MP4s that seek quickly."""
 
 import heapq
 import math
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from farsighted.errors import UnreadableError
+from farsighted.errors import InputError, UnreadableError
 from farsighted.media.files import open_file
 from farsighted.media.videos import Video, open_video
 
@@ -24,6 +25,18 @@ class Quality(NamedTuple):
     size: float = math.inf
     crf: int = 18
     preset: str = "veryfast"
+
+
+def copy_media(path: str, target: Path, start: float | None, end: float | None) -> None:
+    """Copy a file from disk or S3, or save a segment of it as an MP4."""
+    try:
+        if start is not None:
+            write_mp4(path, target, start, end)
+            return
+        with open_file(path) as source, target.open("xb") as copy:
+            shutil.copyfileobj(source, copy)
+    except UnreadableError as error:
+        raise InputError(f"cannot copy {path} ({error}): check the file and the room") from error
 
 
 def write_mp4(
@@ -42,9 +55,8 @@ def write_mp4(
         video, heard = (
             stack.enter_context(open_video(stack.enter_context(open_file(path)))) for _ in range(2)
         )
-        start, end = start or 0.0, min(video.length, end or video.length)
-        if end <= start:
-            raise UnreadableError(f"ends at {video.length:.1f}s, before this segment starts")
+        start, seconds = video.span(start, end)
+        end = start + seconds
         output = stack.enter_context(av.open(str(target), "w", "mp4", {"movflags": "+faststart"}))
         tracks = _pictures(video, output, start, end, quality), _sound(heard, output, start, end)
         written = 0
@@ -61,7 +73,7 @@ def _pictures(
     import av
 
     options = {"crf": quality.crf, "preset": quality.preset, "bf": 0, "g": _FRAMES_BETWEEN_KEYS}
-    rate = min(video.rate, 120)
+    rate = min(video.track.rate, 120)
     stream = output.add_stream("libx264", rate, {key: str(v) for key, v in options.items()})
     codec = stream.codec_context
     codec.time_base = _TICK
@@ -72,7 +84,12 @@ def _pictures(
         return stream.encode(frame)
 
     picture, at = None, -1
-    for time, picture in video.play(start, end, quality.size):
+    shown = (
+        (offset + time, picture)
+        for offset, track in video.tracks(start, end)
+        for time, picture in track.play(max(0, start - offset), end - offset, quality.size)
+    )
+    for time, picture in shown:
         if at < 0:  # H.264 needs even sides.
             codec.width, codec.height = (side + side % 2 for side in picture.size)
         at = max(at + 1, round((time - start) / _TICK))
@@ -88,20 +105,23 @@ def _pictures(
 def _sound(video: Video, output: Any, start: float, end: float) -> Iterator[Any]:
     import av
 
-    source = video.container.streams.best("audio")
-    if source is None or source.codec_context is None:
+    sound = video.track.container.streams.best("audio")
+    if sound is None or sound.codec_context is None:
         return
     stream = output.add_stream("aac", _SAMPLE_RATE, layout="stereo")
-    at = None
+    at = 0
     with suppress(av.FFmpegError, ValueError):  # Damaged sound must not cost the picture.
-        video.container.seek(round(max(0, video.origin + start - 1) * av.time_base))
-        for frame in video.container.decode(source):
-            time = (frame.time or 0) - video.origin
-            if time >= end:
-                break
-            if time >= start:
-                at = round((time - start) * frame.sample_rate) if at is None else at
-                frame.pts, frame.time_base = at, Fraction(1, frame.sample_rate)
-                at += frame.samples
-                yield from stream.encode(frame)
+        for offset, track in video.tracks(start, end):
+            origin, is_first = track.origin - offset, True
+            track.container.seek(round(max(0, origin + start - 1) * av.time_base))
+            for frame in track.container.decode(track.container.streams.best("audio")):
+                time = (frame.time or 0) - origin
+                if time >= end:
+                    break
+                if time >= start:
+                    if is_first:
+                        at, is_first = max(at, round((time - start) * frame.sample_rate)), False
+                    frame.pts, frame.time_base = at, Fraction(1, frame.sample_rate)
+                    at += frame.samples
+                    yield from stream.encode(frame)
     yield from stream.encode()

@@ -1,16 +1,22 @@
-"""Measuring videos, and decoding the frames shown at given times."""
+"""A video file as one timeline, even if several recordings were joined to make it."""
 
+import bisect
+import functools
+import io
 import itertools
 import math
 import os
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, BinaryIO
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+
+import xxhash
 
 from farsighted.errors import InputError, UnreadableError
 from farsighted.media.files import open_file, reason_for
-from farsighted.media.images import check_pixels
+from farsighted.media.fingerprints import Storage
+from farsighted.media.tracks import Track
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -19,7 +25,19 @@ MAX_CLIPS = 1_000_000
 
 # Not all that FFmpeg knows: playlists would have it open other files and addresses.
 _CONTAINERS = "asf,avi,flv,matroska,mov,mpeg,mpegts,mxf,ogg"
-_TIME_SLACK = 1e-3  # Matroska rounds times to milliseconds.
+_JUMP_SECONDS = 10  # As in FFmpeg, a longer gap in a stream's clock is a join.
+_TIME_TAGS = "com.apple.quicktime.creationdate", "creation_time"  # The first is local time.
+_CODING_STEP = 24  # A video's quantiser varies from block to block; this is a coarse one.
+
+
+class _Part(NamedTuple):
+    first_byte: int
+    end_byte: int
+    start: float
+    seconds: float
+
+
+_PARTS_OF_FILES: dict[int, list[_Part]] = {}  # Or each segment would read the whole file.
 
 
 def clip_spans(path: str | os.PathLike[str], seconds: float) -> list[tuple[float, float]]:
@@ -36,156 +54,160 @@ def clip_spans(path: str | os.PathLike[str], seconds: float) -> list[tuple[float
 @contextmanager
 def open_video(file: BinaryIO) -> Iterator["Video"]:
     """Open a video, or raise `UnreadableError`."""
+    with _open_track(file) as track:
+        yield Video(file, track)
+
+
+class Video:
+    """An open video. Times are seconds from its first frame."""
+
+    def __init__(self, file: BinaryIO, track: Track) -> None:
+        self._file, self.track = file, track
+        self._digest = xxhash.xxh3_64()
+
+    @property
+    def is_joined(self) -> bool:
+        """Whether its clock starts again part way through."""
+        return len(self._parts) > 1
+
+    @functools.cached_property
+    def length(self) -> float:
+        return sum(part.seconds for part in self._parts) if self.is_joined else self.track.measure()
+
+    def span(self, start: float | None, end: float | None) -> tuple[float, float]:
+        """The start and the length of as much of a segment as there is."""
+        start = start or 0.0
+        seconds = min(self.length, end or self.length) - start
+        if seconds <= 0:
+            raise UnreadableError(f"ends at {self.length:.1f}s, before this segment starts")
+        return start, seconds
+
+    def tracks(self, start: float, end: float) -> Iterator[tuple[float, Track]]:
+        """The recordings on show between two times, and when each begins."""
+        if not self.is_joined:
+            yield 0.0, self.track
+            return
+        for part in self._parts:
+            if part.start < end and start < part.start + part.seconds:
+                with _open_track(_Slice(self._file, part.first_byte, part.end_byte)) as track:
+                    yield part.start, track
+
+    def frames(
+        self, times: Sequence[float], size: int, digested: Collection[float] = ()
+    ) -> list["Image.Image"]:
+        """The upright pictures on show at rising ``times``, with shorter side at most ``size``.
+
+        Those at the ``digested`` times go into the digest that `storage` reports.
+        """
+        starts = [part.start for part in self._parts] or [0.0]
+        pictures = []
+        for after, run in itertools.groupby(times, lambda time: bisect.bisect(starts, time)):
+            wanted, start = list(run), starts[after - 1]
+            for _, track in self.tracks(start + 1e-6, start + 2e-6):
+                frames = track.frames([time - start for time in wanted])
+                for time, frame in zip(wanted, frames, strict=True):
+                    pictures.append(track.picture(frame, size))
+                    if time in digested:
+                        self._digest.update(_first_plane(frame))
+        return pictures
+
+    def key_frame_before(self, time: float) -> float:
+        """The latest time, up to ``time``, at which decoding is known to begin at once."""
+        return 0.0 if self.is_joined else self.track.key_frame_before(time)
+
+    def capture_time(self) -> datetime | None:
+        """When the recording began, if a tag says."""
+        tags = {**self.track.stream.metadata, **self.track.container.metadata}
+        for name in _TIME_TAGS:
+            with suppress(KeyError, ValueError):
+                time = datetime.fromisoformat(tags[name]).replace(tzinfo=None)
+                if time.year > 1970:  # An unset clock.
+                    return time
+        return None
+
+    def storage(self, seconds: float) -> Storage:
+        """How the frames that were digested are stored."""
+        settings, digest = self.track.encoder_settings(), self._digest.intdigest()
+        size, taken, mirrored = self.track.size(), self.capture_time(), self.track.is_mirrored()
+        return Storage(*size, _CODING_STEP, taken, settings, digest, mirrored, seconds)
+
+    @functools.cached_property
+    def _parts(self) -> list[_Part]:
+        if self.track.container.format.name not in ("mpegts", "mpeg"):
+            return []
+        size = self._file.seek(0, os.SEEK_END)
+        ends = (_Slice(self._file, at, size).read(1 << 16) for at in (0, max(0, size - (1 << 16))))
+        key = xxhash.xxh3_128_intdigest(b"".join(ends), seed=size)
+        if key not in _PARTS_OF_FILES:
+            with _open_track(_Slice(self._file, 0, size)) as track:
+                _PARTS_OF_FILES[key] = _find_parts(track, size)
+        return _PARTS_OF_FILES[key]
+
+
+def _find_parts(track: Track, size: int) -> list[_Part]:
+    frame = 1 / float(track.rate)
+    runs: list[list[Any]] = []  # The first byte, first time and end time of each.
+    clock = math.inf
+    for packet in track.container.demux(track.stream):
+        if packet.dts is None or packet.pos is None:
+            continue
+        decoded, shown = (
+            float(t * packet.time_base) for t in (packet.dts, packet.pts or packet.dts)
+        )
+        if not -2 * frame <= decoded - clock <= max(_JUMP_SECONDS, 5 * frame):
+            runs.append([packet.pos if runs else 0, shown, shown])
+        clock, runs[-1][2] = decoded, max(runs[-1][2], shown + frame)
+    lengths = [end - start for _, start, end in runs]
+    firsts = [run[0] for run in runs]
+    return list(
+        map(_Part, firsts, [*firsts[1:], size], itertools.accumulate([0, *lengths]), lengths)
+    )
+
+
+def _first_plane(frame: Any) -> bytes:
+    """Without the padding at the end of each line, which may hold anything."""
+    import numpy as np
+
+    plane = frame.planes[0]
+    lines = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+    return lines[:, : plane.width * math.ceil(frame.format.components[0].bits / 8)].tobytes()
+
+
+@contextmanager
+def _open_track(file: Any) -> Iterator[Track]:
     import av
 
     options: dict[str, Any] = {"container_options": {"format_whitelist": _CONTAINERS}}
     if int(av.__version__.partition(".")[0]) < 19:  # These fail on tags that are not UTF-8.
         options["metadata_errors"] = "ignore"
+    if not isinstance(file, _Slice):
+        file = _Slice(file, 0, file.seek(0, os.SEEK_END))
     try:
         with av.open(file, "r", **options) as container:
-            yield Video(container)
+            yield Track(container)
     except av.FFmpegError as error:
         raise UnreadableError(f"truncated, damaged or not a video ({reason_for(error)})") from error
 
 
-class Video:
-    """The picture track of an open file. Times are seconds from its first frame."""
+class _Slice(io.RawIOBase):
+    """A range of a file's bytes, with a position of its own, so that readers can share the file."""
 
-    def __init__(self, container: Any) -> None:
-        self.container = container
-        self.stream = container.streams.best("video")
-        if self.stream is None or self.stream.codec_context is None:
-            raise UnreadableError("holds no video that can be decoded")
-        codec = self.stream.codec_context
-        check_pixels(codec.width, codec.height)
-        codec.thread_count = 1  # Callers decode several videos side by side.
-        self._tick = float(self.stream.time_base)
-        self.origin = (self.stream.start_time or 0) * self._tick
-        # AVI gives times to packets in their stored order, not to the frames that they hold.
-        self._is_avi = container.format.name == "avi"
-        self.rate = self.stream.guessed_rate or self.stream.average_rate or 25
-        self.length = self._measure()
+    def __init__(self, file: BinaryIO, start: int, end: int) -> None:
+        self._file, self._start, self._size, self._position = file, start, end - start, 0
 
-    def frames(self, times: Sequence[float], size: int) -> list["Image.Image"]:
-        """The upright pictures on show at rising ``times``, with shorter side at most ``size``."""
-        # Each run of times that follows one key frame takes one seek and one pass.
-        runs: list[tuple[float, list[float]]] = []
-        for time in times:
-            key, point = self._seek_point(time)
-            if not runs or key > runs[-1][1][-1]:
-                runs.append((point, []))
-            runs[-1][1].append(time)
-        pictures = []
-        for point, run in runs:
-            self._seek(point)
-            pictures += [self._picture(frame, size) for frame in self._decode_until(run)]
-        return pictures
+    def readable(self) -> bool:
+        return True
 
-    def play(self, start: float, end: float, size: float) -> Iterator[tuple[float, "Image.Image"]]:
-        """Every picture on show from ``start`` until ``end``, with the time that it appears."""
-        self._seek(self._seek_point(start)[1])
-        frames = itertools.chain(self._decode(), [(math.inf, None)])
-        for (time, frame), (following, _) in itertools.pairwise(frames):
-            if time >= end - _TIME_SLACK:
-                return
-            if following > start + _TIME_SLACK:
-                yield max(time, start), self._picture(frame, size)
+    def seekable(self) -> bool:
+        return True
 
-    def key_frame_before(self, time: float) -> float:
-        """The latest time, up to ``time``, at which decoding can begin."""
-        return self._seek_point(time)[0]
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        return self._position
 
-    def _measure(self) -> float:
-        """Read the last packets: a header may give no length, the sound's, or a lost one."""
-        container, stream = self.container, self.stream
-        promised = (container.duration or 0) / 1e6
-        if self._is_avi:  # FFmpeg shortens a cut AVI's duration to fit the file.
-            promised = max(promised, stream.frames * self._tick)
-        rate = float(self.rate)
-        picture_end = file_end = -math.inf
-        is_cut = False
-        for point in _backwards_from(promised):
-            self._seek(point)
-            for packet in container.demux():
-                if (start := self._time_of(packet)) is None:
-                    continue
-                shown = float((packet.duration or 0) * packet.time_base)
-                if packet.stream is stream:
-                    shown = shown or 1 / rate
-                    picture_end = max(picture_end, start + shown)
-                    is_cut = packet.is_corrupt
-                file_end = max(file_end, start + shown)
-            if picture_end > -math.inf:
-                break
-        if picture_end == -math.inf:
-            raise UnreadableError("truncated: it holds no frames")
-        found = file_end - min(0, (container.start_time or 0) / 1e6)
-        if is_cut or found < promised - max(0.25, 0.02 * promised, 2 / rate):
-            raise UnreadableError(f"truncated: it stops at {found:.1f}s of {promised:.1f}s")
-        length = picture_end - self.origin
-        if stream.duration and "mov" in container.format.name.split(","):
-            return min(length, stream.duration * self._tick)  # An edit list may end it sooner.
-        return length
-
-    def _seek(self, time: float) -> None:
-        with suppress(OSError):  # No index reaches that far; callers see where they have landed.
-            self.container.seek(round((time + self.origin) / self._tick), stream=self.stream)
-
-    def _time_of(self, packet: Any) -> float | None:
-        ticks = packet.dts if packet.pts is None or self._is_avi else packet.pts
-        return None if ticks is None else float(ticks * packet.time_base)
-
-    def _seek_point(self, time: float) -> tuple[float, float]:
-        """The last key frame's time up to ``time``, and where to seek to reach it."""
-        for point in _backwards_from(time):  # Streams without an index may land too late.
-            self._seek(point)
-            packets = self.container.demux(self.stream)
-            key = next((self._time_of(packet) for packet in packets if packet.is_keyframe), None)
-            if key is not None and key - self.origin <= time + _TIME_SLACK:
-                return key - self.origin, point
-        return 0.0, point
-
-    def _decode(self) -> Iterator[tuple[float, Any]]:
-        import av
-
-        stored_times: deque[float | None] = deque()
-        for packet in self.container.demux(self.stream):
-            stored_times.append(self._time_of(packet))
-            try:
-                frames = packet.decode()
-            except av.InvalidDataError:  # Players also carry on past a damaged frame.
-                continue
-            for frame in frames:
-                stored = stored_times.popleft() if stored_times else None
-                time = stored if self._is_avi or frame.time is None else frame.time
-                yield (time or 0) - self.origin, frame
-
-    def _decode_until(self, times: Sequence[float]) -> Iterator[Any]:
-        decoded = self._decode()
-        coming = shown = next(decoded, None)
-        for time in times:
-            while coming and coming[0] <= time + _TIME_SLACK:
-                shown, coming = coming, next(decoded, None)
-            if shown is None:
-                raise UnreadableError("damaged: its frames cannot be decoded")
-            yield shown[1]
-
-    def _picture(self, frame: Any, size: float) -> "Image.Image":
-        width = frame.width * float(self.stream.sample_aspect_ratio or 1)
-        scale = min(1, size / min(width, frame.height))
-        picture = frame.to_image(
-            width=max(1, round(width * scale)),
-            height=max(1, round(frame.height * scale)),
-            interpolation="AREA",
-        )
-        return picture.rotate(frame.rotation, expand=True) if frame.rotation else picture
-
-
-def _backwards_from(time: float) -> Iterator[float]:
-    """``time``, then ever earlier times, ending with one before the start."""
-    step = 1.0
-    while time > 0:
-        yield time
-        time, step = time - step, step * 2
-    yield 0.0
-    yield -1.0
+    def read(self, size: int = -1) -> bytes:
+        left = max(0, self._size - self._position)
+        self._file.seek(self._start + min(self._position, self._size))
+        data = self._file.read(left if size < 0 else min(size, left))
+        self._position += len(data)
+        return data

@@ -1,6 +1,5 @@
 """The embedding process. It reads items and writes results as JSON, one message a line."""
 
-import gc
 import json
 import os
 import queue
@@ -12,10 +11,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from farsighted.errors import FarsightedError
-from farsighted.media.batches import Embedded, batch_to_json
+from farsighted.media.batches import Embedded, batch_to_json, request_from_json
 from farsighted.media.files import reason_for
-from farsighted.media.kinds import Media
-from farsighted.media.model_files import ModelSpec
+from farsighted.media.pipeline import Pipeline
 
 
 class _Parent:
@@ -69,21 +67,13 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     parent = _Parent()
     threading.Thread(target=parent.listen, daemon=True).start()
-    kind, name, revision = parent.requests.get()
-    gc.disable()  # Collecting while PyTorch is imported finds nothing, and slows the start.
-    try:
-        from farsighted.media.embedder import Embedder
-
-        embedder = Embedder(ModelSpec(name, revision), kind, watch=parent.watch)
-    except Exception as error:
-        parent.send_error(error)
-        os._exit(1)
-    gc.freeze()
-    gc.enable()
+    pipeline = Pipeline(watch=parent.watch)
     while True:
-        positions, fields = parent.requests.get()
-        for job in embedder.submit([Media(*each) for each in fields], positions):
-            job.add_done_callback(parent.send_result)
+        try:
+            for job in pipeline.submit(*request_from_json(parent.requests.get())):
+                job.add_done_callback(parent.send_result)
+        except Exception as error:
+            parent.send_error(error)
 
 
 if __name__ == "__main__":
