@@ -113,7 +113,7 @@ def test_tables_of_format_1_projects_give_what_they_gave(file):
 def test_metadata_is_typed_and_codes_stay_text(file):
     text = (
         ",path,depth,price,zip,seen,day,vague,phone,mixed,burst\n"
-        "0,a.jpg,1.5,$1250,00123,31/05/2024 14:05,2024-05-31,01/02/2024,+4412345678,1,x\n"
+        "0,a.jpg,1.5,$1250,00123,31/05/2024 14:05,2024-05-31,01/02/2024,+4412345678,1, x\n"
         "1,b.jpg,NA,$3,10001,01/06/2024 09:00,,03/04/2024,+4412345679,two,\n"
     )
     table = read_items(file(text), sequence_column="burst")

@@ -79,6 +79,8 @@ def _plain(column: Any, feature: Any) -> Any:
         column = column.cast(pa.dictionary(column.type.index_type, values)).cast(values)
     if pa.types.is_string_view(column.type):
         column = column.cast(pa.large_string())
+    if pa.types.is_timestamp(column.type):  # Python's times have no nanoseconds.
+        column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
     if "_view" in str(column.type):  # Arrow cannot take rows of these, which Polars makes.
         column = column.to_pylist()
     feature = feature[0] if isinstance(feature, list) else feature

@@ -49,7 +49,7 @@ def find_columns(table: RawTable, asked: ItemReading, like: ItemColumns | None) 
         features = [] if former.vector is not None else find_features(table, free, former.width)
     if like is None and is_bare and not asked.feature_column:
         texts = _prose(table, [name for name in free if name not in features], vector, features)
-    first = table.names[0]
+    first = next((name for name in free if name_key(name) == "recordid"), table.names[0])
     if like is None and not (id or path) and first in free and ID_NAME.search(first):
         values = table.texts(first)
         id = first if None not in values and len(set(values)) == len(values) else None

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import time, timedelta
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def read_items(
         segments,
         _read_costs(table, found.cost) if found.cost else None,
         table.labels(found.label, multilabel) if found.label else None,
-        table.texts(found.sequence) if found.sequence else None,
+        _names(table, found.sequence) if found.sequence else None,
         metadata,
     )
 
@@ -162,6 +163,11 @@ def _read_offsets(table: RawTable, name: str, mark: str | None) -> list[float]:
     return list(in_seconds.numbers(name, mark).tolist())
 
 
+def _names(table: RawTable, name: str) -> list[str | None]:
+    """Text to be compared, without the differences that nobody can see."""
+    return [text and (normalize("NFC", text).strip() or None) for text in table.texts(name)]
+
+
 def _read_metadata(table: RawTable, name: str, is_text: bool) -> tuple[str, list[Any]] | None:
     """A column's type and values: numbers or dates if all its cells are. None if it is nested."""
     sample = table.sample(name)
@@ -173,7 +179,7 @@ def _read_metadata(table: RawTable, name: str, is_text: bool) -> tuple[str, list
     if any(isinstance(cell, bytes) for cell in sample):
         return None
     try:
-        texts = table.texts(name)
+        texts = _names(table, name)
     except InputError:
         return None
     if is_text or not any(texts):

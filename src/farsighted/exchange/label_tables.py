@@ -14,6 +14,7 @@ from farsighted.errors import InputError
 from farsighted.exchange import label_studio_exports as label_studio
 from farsighted.exchange import reading as usual
 from farsighted.exchange.cells import as_text, name_key
+from farsighted.exchange.notation import numeral
 from farsighted.exchange.raw_table import RawTable, check_bytes
 from farsighted.exchange.reading import LabelReading, Reading
 from farsighted.exchange.records import LabelRow, listed
@@ -51,6 +52,7 @@ def read_labels(
     in_batch = _is_present(table, "cost") and _is_present(table, "suggestion")
     if label_studio.is_flat_export(table):
         in_batch |= _is_present(table, "farsighted_id")
+        annotators = [re.sub(r"^(\d+)\.0$", r"\1", who) if who else who for who in annotators]
         if annotator and not asked.annotator_column:
             annotators = label_studio.name_annotators(annotators, annotator)
         elif set(filter(None, annotators)) == {"1"}:
@@ -127,17 +129,16 @@ def _predicted(table: RawTable, has_checks: bool, annotators: list[str | None]) 
     name = _find_ours(table, "confidence")
     if {"model", "person"}.intersection(origins) or not name or _is_present(table, "suggestion"):
         return [origin == "model" for origin in origins]
-    try:
-        sure = table.numbers(name, ".").tolist()
-    except InputError:
-        sure = [math.nan] * len(origins)
+    sure = table.convert(name, _share)
     # Format 1 wrote only a confidence, to four decimals. People give theirs to one or two.
-    is_fine = has_checks or any(abs(each - round(each, 2)) > 1e-6 for each in sure if 0 < each < 1)
-    is_share = not any(each > 1 or each < 0 for each in sure)
-    return [
-        is_fine and is_share and each < 1 and (has_checks or not who)
-        for each, who in zip(sure, annotators, strict=True)
-    ]
+    is_fine = any(abs(each - round(each, 2)) > 1e-6 for each in sure if 0 < each < 1)
+    pairs = zip(sure, annotators, strict=True)
+    return [each < 1 and (has_checks or (is_fine and not who)) for each, who in pairs]
+
+
+def _share(cell: Any) -> float:
+    found = numeral(str(cell))
+    return found.value(found.open_mark) if found else math.nan
 
 
 def _find_ours(table: RawTable, name: str) -> str | None:
@@ -197,6 +198,7 @@ def read_classes(
 ) -> dict[str, str | None]:
     """Read classes and their descriptions from lines of names, a table, or JSON."""
     source, suffix = os.fspath(path), Path(path).suffix.lower()
+    asked = Reading.of({"encoding": encoding})
     pairs: list[tuple[Any, Any]] | None = None
     if suffix not in (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"):
         with explained(source, "give a file with a name on each line, or a table"):
@@ -204,9 +206,7 @@ def read_classes(
             text = as_utf8(source, Path(source).read_bytes(), encoding).decode()
             pairs = _plain_classes(text, suffix == ".json")
     if pairs is None:
-        pairs = _class_table(
-            read_table(source, Reading(encoding=encoding), _CLASS_NAMES + _DESCRIPTIONS)
-        )
+        pairs = _class_table(read_table(source, asked, _CLASS_NAMES + _DESCRIPTIONS))
     classes: dict[str, str | None] = {}
     for name, description in pairs:
         name, description = (name or "").strip(), (description or "").strip() or None

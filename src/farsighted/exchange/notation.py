@@ -23,6 +23,8 @@ _DATE = re.compile(
     r"(\d{1,4}|[a-z]{3,9})(\. ?|[/: -])(\d{1,2}|[a-z]{3,9})(?:\2|,? )(\d{1,4})"
     r"(?:[t, ]+(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)? ?(am|pm)? ?(z|utc|gmt|[+-]\d\d:?\d\d)?)?"
 )
+_DAY_AND_MONTH = re.compile(r"\s*(\d\d?)[./-](\d\d?)[./-]\d")
+_SINCE_1970 = re.compile(r"(?P<seconds>\d{10}(\.\d*)?)|\d{13}")
 _MAIL_DATE = re.compile(r"[a-z]{3},? .* \d\d:\d\d:\d\d [a-z]{3}( \d{4})?")
 
 
@@ -79,23 +81,21 @@ def duration(text: str) -> float | None:
 
 def date_orders(texts: Iterable[str]) -> set[str]:
     """The orders that dates prove: 13/02/2024 does and 01/02/2024 does not."""
-    dates = (re.match(r"\s*(\d\d?)[./-](\d\d?)[./-]\d", text) for text in texts)
+    dates = map(_DAY_AND_MONTH.match, texts)
     pairs = {(int(at[1]), int(at[2])) for at in dates if at}
     return {"dmy" if first > 12 else "mdy" for first, second in pairs if max(first, second) > 12}
 
 
 def moment(text: str, order: str | None) -> datetime:
     """Read a date, with or without its time. ``order`` is for dates such as 01/02/2024."""
-    text = " ".join(text.split())
-    if at := re.fullmatch(
-        r"(\d{10}(?:\.\d*)?)|(\d{13})", text
-    ):  # Seconds or milliseconds since 1970.
-        return datetime.fromtimestamp(float(text) / (1 if at[1] else 1000), UTC)
     try:
         if text[4:5] == "-" or text[8:9] == "T":
             return datetime.fromisoformat(text)
     except ValueError:
         pass
+    text = " ".join(text.split())
+    if at := _SINCE_1970.fullmatch(text):
+        return datetime.fromtimestamp(float(text) / (1 if at["seconds"] else 1000), UTC)
     at, orders = _DATE.fullmatch(text.lower()), [order] if order else ["dmy", "mdy"]
     readings = set()
     for each in orders if at and (order or "." not in at[2]) else ["dmy"]:

@@ -67,6 +67,12 @@ class Reading:
             if value is not None and known[name]["many"] and not isinstance(value, Mapping):
                 value = ([value] if isinstance(value, str) else list(value)) or None
             checked[name] = value
+        try:
+            "a".encode(encoding := checked.get("encoding") or "utf-8")
+        except LookupError:
+            raise InputError(
+                f"there is no encoding {encoding!r}: give one such as cp1252"
+            ) from None
         return cls(**checked)
 
     def given(self) -> dict[str, Any]:

@@ -26,7 +26,7 @@ _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 
 def read_csv(source: str, data: bytes, header_words: set[str]) -> RawTable:
     """Read UTF-8 text with whichever delimiter gives it a header."""
-    start = _HEAD.findall(data[:_HEAD_BYTES])[0]
+    start = _HEAD.match(data, 0, _HEAD_BYTES)[0]  # type: ignore[index]
     heads = {
         each: _head(source, start, each) for each in ",;\t|" if each == "," or ord(each) in start
     }
@@ -39,7 +39,8 @@ def read_csv(source: str, data: bytes, header_words: set[str]) -> RawTable:
         inside = rb"[^%b\r\n]" % delimiter.encode()
         data = re.sub(rb"(?<!%b) *+(%b)?|(?<! ) ++(?!%b)" % (inside, _QUOTED, inside), rb"\1", data)
     if (end := _well_quoted(data, delimiter)) < len(data):
-        row = sum(len(rows) for rows, _ in _parse(source, data[:end] + b"x", delimiter, 1))
+        before = _parse(source, data[:end] + b"x", delimiter, len(header) or 1)
+        row = sum(len(rows) for rows, _ in before)
         raise InputError(
             f"{source}, row {row}: a quotation mark is not closed where its cell ends: "
             'put the whole cell in quotes, with any inner " doubled'

@@ -106,8 +106,6 @@ def as_utf8(source: str, data: bytes, encoding: str | None) -> bytes:
     for name in marked[:1] or [*plain, *filter(None, [encoding])]:
         try:
             return data if name == "utf-8" and data.isascii() else data.decode(name).encode()
-        except LookupError:
-            raise InputError(f"there is no encoding {name!r}: give one such as cp1252") from None
         except UnicodeDecodeError as error:
             before = error.object[: error.start].decode(name, "replace")
     row = len(re.split(r"\r\n|\r|\n", re.sub(r'"[^"]*("|\Z)', "", before)))
