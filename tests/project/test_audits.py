@@ -1,4 +1,7 @@
+import json
+
 import numpy as np
+import pytest
 
 from farsighted.project import Answer
 
@@ -68,3 +71,55 @@ def test_a_batch_does_not_shun_the_like_of_its_audits(blank, tmp_path):
     blank.record(Answer(p.id, (str(int(p.id) % 60),)) for p in blank.select("70items"))
     blank.score_audits()
     assert blank.status()["accuracy"]["value"] > 0.8
+
+
+def test_small_batches_have_their_share_of_audits_too(project, truth):
+    picks = [pick for _ in range(20) for pick in project.select("3items", strategy="random")]
+    assert len(picks) == 60
+    assert 5 <= sum(pick.audit for pick in picks) <= 6
+
+
+def test_a_dear_item_is_audited_as_often_as_a_cheap_one(blank, tmp_path):
+    rows = [{"vector": [n, n % 7, 1], "cost": 1 + 19 * (n % 2)} for n in range(3000)]
+    (tmp_path / "items.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    blank.add(tmp_path / "items.jsonl")
+    costs = [pick.cost for pick in blank.select(12_000, strategy="cheapest") if pick.audit]
+    assert sum(costs) == pytest.approx(1200, rel=0.2)
+    assert costs.count(20) / len(costs) == pytest.approx(0.5, abs=0.12)
+
+
+@pytest.mark.parametrize("habit", ["skips", "leaves blank"])
+def test_audits_that_someone_avoids_widen_the_interval(project, truth, habit):
+    picks = project.select("200items")
+    hard = [pick for pick in picks if pick.audit][:8]
+    project.record(Answer(p.id, (truth(p.id),)) for p in picks if p not in hard)
+    if habit == "skips":
+        project.record(Answer(pick.id, action="skip") for pick in hard)
+    project.release()
+    project.score_audits()
+    accuracy = project.status()["accuracy"]
+    assert (accuracy["audits"], accuracy["unanswered"]) == (12, 8)
+    assert accuracy["low"] < 12 / 20 and accuracy["high"] == 1
+    again = {pick.id for pick in project.select("80items", annotator="ben") if pick.audit}
+    assert again == {pick.id for pick in hard}
+
+
+def test_a_batch_that_is_still_out_leaves_the_figure_alone(project, truth):
+    project.record(Answer(p.id, (truth(p.id),)) for p in project.select("100items"))
+    project.score_audits()
+    before = project.status()["accuracy"]
+    project.select("100items")
+    assert project.status()["accuracy"] == before != None  # noqa: E711
+
+
+def test_audits_do_not_speak_for_items_that_came_later(project, truth, tmp_path):
+    project.record(Answer(p.id, (truth(p.id),)) for p in project.select("100items"))
+    project.score_audits()
+    before, rng = project.status()["accuracy"], np.random.default_rng(1)
+    np.save(tmp_path / "few.npy", rng.normal(size=(10, 16)).astype(np.float32))
+    project.add(tmp_path / "few.npy")
+    assert project.status()["accuracy"]["low"] == pytest.approx(before["low"] * 200 / 210)
+    np.save(tmp_path / "many.npy", rng.normal(size=(200, 16)).astype(np.float32))
+    project.add(tmp_path / "many.npy")
+    status = project.status()
+    assert status["accuracy"] is status["classes"]["ant"]["recall"] is None

@@ -147,3 +147,26 @@ def test_a_long_prediction_holds_up_no_selection(project, truth, monkeypatch):
     monkeypatch.setattr(predicting, "predict_items", with_work_meanwhile)
     assert project.predict() == before
     assert len(picks) == 5
+
+
+@pytest.fixture
+def bursts(blank, tmp_path):
+    """40 sequences of five frames, at two sites."""
+    X = np.random.default_rng(0).normal(size=(200, 8)).tolist()
+    rows = [{"vector": x, "burst": n // 5, "site": "ab"[n >= 100]} for n, x in enumerate(X)]
+    (tmp_path / "items.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    blank.add(tmp_path / "items.jsonl", sequence_column="burst")
+    return blank
+
+
+@pytest.mark.parametrize(("budget", "count"), [(30, 30), (100, 40)])
+def test_a_batch_spends_on_a_sequence_once(bursts, budget, count):
+    picks = bursts.select(f"{budget // 2}items", annotators=2)
+    assert len({int(pick.id) // 5 for pick in picks}) == len(picks) == count
+
+
+def test_a_filtered_batch_holds_no_audit_and_no_removed_item(bursts):
+    bursts.remove([str(n) for n in range(100, 150)])
+    picks = bursts.select("100items", where="site=b")
+    assert {int(pick.id) // 5 for pick in picks} == set(range(30, 40))
+    assert not any(pick.audit for pick in picks)

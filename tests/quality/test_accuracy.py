@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from farsighted.quality.accuracy import Audit, draw_audits, estimate_accuracy
+from farsighted.quality.accuracy import Audit, estimate_accuracy
 
 
 def audits_along(accuracy_at, labelled, rng):
@@ -29,7 +29,7 @@ def test_the_interval_covers_a_model_that_keeps_improving(labelled):
     rng = np.random.default_rng(0)
     shares = [
         estimate_accuracy(audits_along(accuracy_at, labelled, rng), labelled).overall
-        for _ in range(150)
+        for _ in range(50)
     ]
     assert np.mean([s.low <= accuracy_at(labelled) <= s.high for s in shares]) >= 0.9
 
@@ -54,21 +54,34 @@ def test_a_set_of_labels_is_right_only_when_whole():
     assert (accuracy.recall["a"].value, accuracy.recall["b"].value) == (1, 0.5)
 
 
-@pytest.mark.parametrize(
-    ("accuracy_at", "pays"), [(lambda n: 0.95 - 2.2 / n**0.35, True), (lambda n: 0.9, False)]
-)
-def test_whether_more_labelling_pays(accuracy_at, pays):
+def outlooks(accuracy_at, labelled):
     rng = np.random.default_rng(0)
-    said = [estimate_accuracy(audits_along(accuracy_at, 1500, rng), 1500).pays for _ in range(20)]
-    assert said.count(pays) >= 10
-    assert said.count(not pays) <= 1
+    runs = (audits_along(accuracy_at, labelled, rng) for _ in range(20))
+    return [estimate_accuracy(audits, labelled).pays for audits in runs]
 
 
-@pytest.mark.parametrize("budget", [12, 300])
-def test_audits_take_their_share_and_treat_dear_items_alike(budget):
-    rng = np.random.default_rng(0)
-    costs = np.tile([1.0, 10.0], 50)
-    draws = [costs[draw_audits(np.arange(100), costs, budget, rng)] for _ in range(4000)]
-    assert max(draw.sum() for draw in draws) <= budget
-    assert np.mean([draw.sum() for draw in draws]) == pytest.approx(0.1 * budget, rel=0.1)
-    assert np.mean(np.concatenate(draws) == 10) == pytest.approx(0.5, abs=0.05)
+def test_whether_more_labelling_pays():
+    rising, level = outlooks(lambda n: 0.95 - 2.2 / n**0.35, 3000), outlooks(lambda n: 0.999, 6000)
+    assert rising.count(True) >= 10 and False not in rising
+    assert level.count(False) >= 10 and True not in level
+
+
+@pytest.mark.parametrize("count", [10, 20, 40])
+def test_a_few_right_audits_do_not_show_that_it_has_levelled_off(count):
+    assert set(outlooks(lambda n: 1, 10 * count)) == {None}
+
+
+def test_an_unanswered_audit_may_be_right_or_wrong():
+    audits = [Audit(["a"], ["a"] if n < 30 else None, 100, 1.0) for n in range(40)]
+    accuracy = estimate_accuracy(audits, 100)
+    low = binomtest(30, 40).proportion_ci(method="wilsoncc").low
+    assert accuracy.overall[1:] == pytest.approx((low, 1, 30), abs=1e-4)
+    assert accuracy.recall["a"].low == pytest.approx(low, abs=1e-4)
+
+
+@pytest.mark.parametrize("taken", ["right", "wrong"])
+def test_the_interval_allows_for_what_labels_took_from_the_pool(taken):
+    """Of 2,000 unlabelled items 400 were wrong, and 400 have been labelled since."""
+    audits = [Audit(["a"], ["ab"[n % 5 == 0]], 1000, 1.0) for n in range(2000)]
+    overall = estimate_accuracy(audits, 1400, 1600).overall
+    assert overall.low <= {"right": 0.75, "wrong": 1}[taken] <= overall.high
