@@ -61,7 +61,7 @@ def outlooks(accuracy_at, labelled):
 
 
 def test_whether_more_labelling_pays():
-    rising, level = outlooks(lambda n: 0.95 - 2.2 / n**0.35, 3000), outlooks(lambda n: 0.999, 6000)
+    rising, level = outlooks(lambda n: 1 - 3.5 / n**0.3, 3000), outlooks(lambda n: 0.999, 6000)
     assert rising.count(True) >= 10 and False not in rising
     assert level.count(False) >= 10 and True not in level
 

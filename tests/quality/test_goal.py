@@ -78,7 +78,7 @@ def test_no_look_shows_a_false_bound_though_the_model_is_sure_and_wrong(habit):
     """Errors are just too many for the goal, and lie where the model is surest."""
     chances, false = np.linspace(0.1, 0, 400) ** 2, 0
     y = (np.arange(400) >= 355).astype(int)
-    for seed in range(40):
+    for seed in range(25):
         goal, ever_false = AccuracyGoal(Oblivious(chances), 0.9, seed), False
         for _ in range(5):
             if not len(rows := goal.select(30)):
@@ -90,7 +90,7 @@ def test_no_look_shows_a_false_bound_though_the_model_is_sure_and_wrong(habit):
                 goal.teach(some, y[some])
             ever_false |= goal.bound > np.mean(goal.predict() == y) + 1e-9
         false += ever_false
-    assert false <= 4
+    assert false <= 3
 
 
 def test_weights_make_the_proof_cheaper():

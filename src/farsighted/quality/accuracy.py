@@ -117,7 +117,8 @@ def estimate_accuracy(
     if len(answered) >= _FEWEST_FOR_TREND and unanswered <= _MOST_UNSEEN * len(fresh):
         # Labels also raise the figure by taking errors out of the unlabelled pool.
         is_flat = chance <= 1 - CONFIDENCE and labelled < WORTHWHILE_GAIN * unlabelled
-        if is_flat or overall.low >= 1 - WORTHWHILE_GAIN:
+        # A point is one audit in a hundred, so fewer could not tell.
+        if (is_flat and len(answered) * WORTHWHILE_GAIN >= 1) or overall.low >= 1 - WORTHWHILE_GAIN:
             pays = False
         elif chance >= CONFIDENCE:
             pays = True
