@@ -46,6 +46,12 @@ def test_prose_is_used_or_asked_about(file, prose):
     assert (table.vectors.tolist(), table.metadata) == ([[5, 2]], {"review": [prose]})
 
 
+@pytest.mark.parametrize("text", [f"{PROSE}\n{PROSE}\n", f"1,Great\n2,{PROSE}\n"])
+def test_the_first_text_is_not_lost_as_a_header(file, text):
+    with pytest.raises(InputError, match="add a header row"):
+        read_items(file(text))
+
+
 def test_ids_and_labels_are_not_features(file):
     path = file("id,userID,humid,site_id,label_old,acid\na,1,2,3,4,5\n")
     assert read_items(path).columns.features == ("acid", "humid")

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from farsighted.exchange import reading as usual
 from farsighted.exchange.cells import name_key
+from farsighted.exchange.notation import numeral
 from farsighted.exchange.raw_table import RawTable
 from farsighted.exchange.reading import ItemReading
 from farsighted.exchange.records import ItemColumns, listed
@@ -13,6 +14,7 @@ from farsighted.exchange.vector_columns import ID_NAME, find_embedding, find_fea
 
 # Scripts without spaces have about two characters to a word.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{2}|(?<!\S)\W?[^\W\d_]")
+_SENTENCE = re.compile(r"\S+ \S+ \S|[.!?]$|.{30}|[\u3040-\u9fff]{7}")
 _WORDS_IN_PROSE, _WORDS_IN_TITLE = 4, 1.5
 
 
@@ -38,9 +40,10 @@ def find_columns(table: RawTable, asked: ItemReading, like: ItemColumns | None) 
         texts = _usual_texts(table, like, taken)
     free = [name for name in table.names if name not in taken and name not in texts]
     vector, is_bare = None, not (path or texts)
+    may_be_vectors = like is None or former.has_vectors
     if not features:
         # Beside a text, "features" may be words.
-        names = [former.vector, *usual.VECTORS, "features" if is_bare else None]
+        names = [former.vector, *usual.VECTORS, "features" if is_bare and may_be_vectors else None]
         vector, features = find_embedding(table, free, asked.vector_column, names)
     if former.features and former.vector is None:
         is_chosen = asked.vector_column is not None or bool(asked.feature_column)
@@ -97,6 +100,12 @@ def _prose(table: RawTable, free: list[str], vector: str | None, features: list[
             f"there is prose in {listed(prose)}, and there are numbers in {listed(features)}: "
             f"to learn from the prose, pass --text-column {prose[0]!r}; "
             f"to learn from the numbers, pass --metadata-column {prose[0]!r}"
+        )
+    looks_like_data = any(_SENTENCE.search(name) for name in prose) or any(map(numeral, free))
+    if prose and table.is_sheet and looks_like_data:
+        raise table.error(
+            "the first row may be an item: add a header row, "
+            f"or pass --text-column {prose[0][:80]!r}"
         )
     if len(body) > 1:
         problem = f"there is prose in {listed(prose)}: give --text-column for each to learn from"

@@ -84,7 +84,7 @@ class RawTable:
         return positions
 
     def find(
-        self, chosen: str | None, usual: Iterable[str | None] = (), taken: Container[str] = ()
+        self, chosen: str | None, usual: Iterable[str | None] = (), taken: Container[Any] = ()
     ) -> str | None:
         """The column that the user chose, or else the first usual one that is not taken."""
         # A tool's prefix may be left out of a chosen name.

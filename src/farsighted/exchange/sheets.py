@@ -94,7 +94,7 @@ def _parse(source: str, data: bytes, delimiter: str, width: int) -> list[tuple[n
 
 def _head(source: str, start: bytes, delimiter: str) -> list[Sequence[str]]:
     start = start[: _well_quoted(start, delimiter)].decode(errors="ignore").encode()
-    rows = {}
+    rows: dict[int, Sequence[str]] = {}
     for numbers, cells in _parse(source, start, delimiter, 1):
         rows.update(zip(numbers, zip(*cells.to_pydict().values(), strict=True), strict=True))
     return [rows[number] for number in sorted(rows)]
@@ -102,7 +102,8 @@ def _head(source: str, start: bytes, delimiter: str) -> list[Sequence[str]]:
 
 def _fill(table: RawTable, data: bytes, header_number: int) -> None:
     """Add the rows under the header, leaving out blank ones and completing short ones."""
-    width, numbers, parts = len(table.names), [], []
+    width, numbers = len(table.names), []
+    parts: list[Any] = []
     groups = _parse(table.source, data, table.delimiter or "", width)
     check_shape(table.source, sum(len(rows) for rows, _ in groups) - header_number, width)
     for rows, cells in groups:
