@@ -182,7 +182,7 @@ def _read_metadata(table: RawTable, name: str, is_text: bool) -> tuple[str, list
         texts = _names(table, name)
     except InputError:
         return None
-    if is_text or not any(texts):
+    if is_text:
         return "text", texts
     if all(notation.numeral(str(cell)) for cell in sample or filter(None, texts)):
         if _CODE.search("\n".join(filter(None, texts))):
