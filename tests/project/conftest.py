@@ -1,4 +1,6 @@
 import csv
+import io
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 from PIL import Image
 
 from farsighted import Project, media
-from farsighted.media.batches import Embedded, failed_batch
+from farsighted.errors import InputError, UnreadableError
 
 CLASSES = ["ant", "bee", "cat"]
 
@@ -66,35 +68,65 @@ def photos(tmp_path, draw):
 
 
 class PixelModel:
-    """Stands in for the embedding process, and notes what it was asked to embed."""
+    """Stands in for the embedding process, and notes what each model was asked to embed.
+
+    A picture's vector is its pixels and a text's is random, turned differently by each model.
+    """
 
     def __init__(self):
-        self.seen = []
+        self.seen_by = defaultdict(list)
+        self.seen = self.seen_by["pixels"]
+        self.defaults = ["pixels"]
         self.stop_after = None
 
-    def embed(self, items, model, cluster=None):
+    def embed(self, items, models, cluster=None, encoding=None):
         for position, item in enumerate(items):
-            if len(self.seen) == self.stop_after:
+            if sum(map(len, self.seen_by.values())) == self.stop_after:
                 raise KeyboardInterrupt
-            self.seen.append(item.text or Path(item.path).name)
+            for model in models:
+                if model.name == "broken":
+                    raise InputError("cannot load the model broken")
+                if model.name != media.WORDS:
+                    self.seen_by[model.name].append(item.text or Path(item.path).name)
             try:
-                if item.text:
-                    values = np.random.default_rng(list(item.text.encode())).normal(size=192)
-                else:
-                    values = np.asarray(Image.open(item.path), dtype=float).ravel() - 127.5
-            except OSError:
-                yield failed_batch([(position, "not a picture")])
+                fingerprint = media.fingerprint(item, encoding)
+            except UnreadableError:
+                yield media.failed_batch([(position, "not a picture")])
                 continue
-            content = media.content_hash(item.path) if item.path else ""
-            vector = values[None].astype(np.float32)
-            yield Embedded(np.array([position]), vector, np.array([3.0]), [content], [])
+            vectors = tuple(self.vector(item, model.name, encoding) for model in models)
+            hashes = [media.content_hash(item.path) if item.path else "0"]
+            yield media.Embedded(
+                np.array([position]), vectors, np.array([3.0]), hashes, [], [fingerprint]
+            )
+
+    def vector(self, item, name="pixels", encoding=None):
+        if item.kind == "text":
+            text = media.read_text(item, encoding)
+            if name == media.WORDS:
+                return media.count_words([text])
+            values = np.random.default_rng(list(text.encode())).normal(size=192)
+        else:
+            picture = media.thumbnail(item, 8) if item.kind == "video" else None
+            with Image.open(io.BytesIO(picture) if picture else item.path) as image:
+                values = np.asarray(image.convert("RGB").resize((8, 8)), float).ravel() - 127.5
+        return np.roll(values, len(name) - len("pixels"))[None].astype(np.float32)
+
+    def resolve(self, kind, name, revision=None, announce=None):
+        if name == "absent":
+            raise InputError("the model absent cannot be downloaded")
+        return media.ModelSpec(name, "1", media.PREPROCESSING)
 
 
 @pytest.fixture
 def model(monkeypatch):
     model = PixelModel()
+
+    def run(embedder, task, items):
+        return media.join_batches(list(model.embed(items, task.models, encoding=task.encoding)))
+
     monkeypatch.setattr(media, "embed", model.embed)
-    monkeypatch.setattr(
-        media, "resolve_model", lambda _, name: media.ModelSpec(name or "pixels", "1")
-    )
+    monkeypatch.setattr(media.Embedder, "_run", run)
+    monkeypatch.setattr(media, "resolve_model", model.resolve)
+    monkeypatch.setattr(media, "default_models", lambda kind, texts=(): model.defaults)
+    monkeypatch.setattr(media, "can_embed_phrases", lambda spec, kind: kind == "text")
     return model

@@ -2,14 +2,20 @@ import json
 import os
 import shutil
 import sys
+from pathlib import Path
 
+import av
 import numpy as np
 import pytest
-from PIL import Image
+from typer.testing import CliRunner
 
 from farsighted import Project
+from farsighted.cli import app
 from farsighted.errors import InputError, ProjectError
 from farsighted.project import Answer
+from farsighted.project.ingest.outside import read_source
+from farsighted.project.schema import Schema
+from farsighted.project.snapshot import Snapshot
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -67,19 +73,6 @@ def test_labels_follow_files_that_swap_names(blank, photos):
     a.write_bytes(contents[1])
     blank.add(photos)
     assert blank.labels() == {"ant/3.png": ("first",), "ant/0.png": ("second",)}
-
-
-def test_a_label_survives_an_edit_but_never_passes_to_another_picture(blank, photos, draw):
-    blank.add(photos)
-    blank.record([Answer("ant/0.png", ("ant",)), Answer("bee/1.png", ("bee",))])
-    Image.open(photos / "ant/0.png").point(lambda value: value * 0.95).save(photos / "ant/0.png")
-    draw(photos / "bee/1.png", 999)
-    blank.add(photos)
-    labels = blank.labels()
-    assert labels.pop("ant/0.png") == ("ant",)
-    [(old_id, old_label)] = labels.items()
-    assert old_id.startswith("bee/1.png (replaced") and old_label == ("bee",)
-    assert blank.items(["bee/1.png"])[0].labels is None
 
 
 def test_a_missing_file_keeps_its_label_and_is_not_offered(blank, photos):
@@ -177,28 +170,6 @@ def test_any_file_name_survives_the_trip_out_and_back(blank, tmp_path, draw):
         assert second.labels() == dict.fromkeys(names, ("odd",))
 
 
-def test_labels_follow_texts_when_rows_shift(blank, sheet):
-    blank.add(sheet([["text"], ["first"], ["second"]], "texts.csv"))
-    blank.record([Answer("1", ("two",))])
-    blank.add(sheet([["text"], ["new"], ["first"], ["second"]], "texts.csv"))
-    assert blank.labels() == {"2": ("two",)}
-    blank.select("1h")
-    with pytest.raises(InputError, match="import or release"):
-        blank.add(sheet([["text"], ["first"], ["second"]], "texts.csv"))
-
-
-def test_an_array_may_grow_but_not_change_under_its_labels(project, vectors):
-    X = np.load(vectors)
-    project.record([Answer("0", ("ant",))])
-    np.save(vectors, np.vstack([X, X[:5] + 1]))
-    assert project.add(vectors).added == 5
-    np.save(vectors, -X)
-    with pytest.raises(InputError, match="--keep-labels"):
-        project.add(vectors)
-    project.add(vectors, keep_labels=True)
-    np.testing.assert_array_equal(project.labelled_data().X, -X[:1])
-
-
 def test_shards_of_either_precision_are_stored_exactly(blank, tmp_path):
     (tmp_path / "shards").mkdir()
     half, single = np.eye(4, dtype=np.float16), np.full((2, 4), 1e6 + 0.5, dtype=np.float32)
@@ -212,13 +183,9 @@ def test_shards_of_either_precision_are_stored_exactly(blank, tmp_path):
 
 def test_embeddings_never_mix(blank, photos, vectors, sheet):
     blank.add(photos)
-    for source, options in [
-        (photos, {"model": "other"}),
-        (vectors, {}),
-        (sheet([["text"], ["a b"]]), {}),
-    ]:
-        with pytest.raises(InputError, match="cannot mix"):
-            blank.add(source, **options)
+    for source in (vectors, sheet([["text"], ["a b"]]), ["a b", "c d"]):
+        with pytest.raises(InputError, match=r"cannot mix|none of the files"):
+            blank.add(source)
     assert blank.status()["items"] == 12
 
 
@@ -258,3 +225,112 @@ def test_a_table_brings_ids_vectors_costs_and_labels(blank, tmp_path):
     assert blank.labels() == {"001": ("x",), "002": ("xx",)}
     assert [(pick.id, pick.cost) for pick in blank.select("5s")] == [("000", 1)]
     assert blank.status()["spent"] == 0
+
+
+def test_add_says_which_columns_it_read(blank, sheet, caplog):
+    with caplog.at_level("INFO", "farsighted"):
+        blank.add(sheet([["id", "text", "site"], ["a", "one", "river"]]))
+    assert caplog.messages == ["Read 'id' as ids; 'text' as text; 'site' as metadata."]
+
+
+def test_features_are_known_by_their_names(blank, sheet):
+    blank.add(sheet([["height", "weight"], [170, 60], [180, 90]], "first.csv"))
+    for header in (["age", "salary"], ["height", "mass"]):
+        with pytest.raises(InputError, match="lacks this project's features"):
+            blank.add(sheet([header, [30, 500]], "other.csv"))
+    blank.add(sheet([["weight", "age", "height"], [70, 30, 175]], "second.csv"))
+    blank.record([Answer("0", ("x",)), Answer("second/0", ("y",))])
+    np.testing.assert_array_equal(blank.labelled_data().X, [[170, 60], [175, 70]])
+    assert blank.metadata_columns == ["age"]
+
+
+def test_the_column_of_vectors_and_the_encoding_are_remembered(blank, tmp_path):
+    def write(name, site):
+        rows = f'id,mine,vector,site\n{name},"[1, 2]","[3, 4]",{site}\n'
+        (tmp_path / f"{name}.csv").write_bytes(rows.encode("cp1251"))
+        return tmp_path / f"{name}.csv"
+
+    blank.add(write("a", "река"), vector_column="mine", encoding="cp1251")
+    [rows] = read_source(Schema.of(blank._store), write("b", "лес"))
+    assert (rows.views["vectors"].tolist(), rows.metadata["site"]) == ([[1, 2]], ["лес"])
+
+
+def test_two_segments_of_one_video_are_two_items(blank, tmp_path, sheet):
+    with av.open(tmp_path / "day.mp4", "w") as video:
+        stream = video.add_stream("mpeg4", rate=5, width=32, height=32)
+        for shade in range(0, 200, 10):
+            frame = av.VideoFrame.from_ndarray(np.full((32, 32, 3), shade, np.uint8))
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())
+    table = sheet([["path", "start", "end"], ["day.mp4", 0, 1.5], ["day.mp4", 2, 4]])
+    assert (blank.add(table).embedded, blank.add(table).embedded) == (2, 0)
+    shown = [item.media for item in blank.items(["day.mp4#t=0,1.5", "day.mp4#t=2,4"])]
+    assert [(clip.start, clip.end) for clip in shown] == [(0, 1.5), (2, 4)]
+
+
+def test_labels_can_come_from_deeper_folders(blank, tmp_path, draw):
+    for seed, name in enumerate(["north/otter/1.png", "south/mink/day/2.png", "north/3.png"]):
+        draw(tmp_path / "survey" / name, seed)
+    blank.add(tmp_path / "survey", labels_from_folders=2)
+    assert blank.labels() == {"north/otter/1.png": ("otter",), "south/mink/day/2.png": ("mink",)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "label"),
+    [("S --labels-from-folders", "a"), ("--labels-from-folders S", "a"),
+     ("--labels-from-folders 2 S", "b"), ("S --labels-from-folders=2", "b")],
+)  # fmt: skip
+def test_the_command_takes_the_level_or_none(blank, tmp_path, draw, arguments, label):
+    draw(tmp_path / "survey/a/b/1.png", 0)
+    words = [str(tmp_path / "survey") if word == "S" else word for word in arguments.split()]
+    assert CliRunner().invoke(app, ["add", str(blank.path), *words]).exit_code == 0
+    assert blank.labels() == {"a/b/1.png": (label,)}
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow", "datasets"])
+def test_frames_add_to_each_other(blank, library):
+    module = pytest.importorskip(library)
+    makers = {"pyarrow": "table", "datasets": "Dataset"}
+    make = getattr(module, makers.get(library, "DataFrame"))
+    make = getattr(make, "from_dict", make) if library == "datasets" else make
+    blank.add(make({"text": ["one", "two"], "team": ["a", "b"]}))
+    blank.record([Answer("1", ("even",))])
+    report = blank.add(make({"text": ["three", "two"], "team": ["c", "b"]}))
+    assert (report.added, report.missing, report.renamed) == (1, 0, 0)
+    assert [item.media.text for item in blank.items(["0", "1", "2"])] == ["one", "two", "three"]
+    assert blank.labels() == {"1": ("even",)}
+
+
+def test_a_frames_texts_are_embedded_again_without_it(blank):
+    blank.add(["one", "two", "three"])
+    blank.record([Answer("0", ("odd",)), Answer("1", ("even",))])
+    before = np.array(blank.labelled_data().X)
+    blank.close()
+    next(blank.path.glob("vectors-*.bin")).unlink()
+    np.testing.assert_array_equal(blank.labelled_data().X, before)
+
+
+def test_the_project_keeps_the_pictures_that_a_dataset_holds(blank, photos):
+    pyarrow = pytest.importorskip("pyarrow")
+    files = [(photos / name).read_bytes() for name in ("ant/0.png", "bee/1.png")]
+    dataset = pyarrow.table({"image": [{"bytes": file, "path": None} for file in files]})
+    assert (blank.add(dataset).embedded, blank.add(dataset).added) == (2, 0)
+    assert [Path(item.media.path).read_bytes() for item in blank.items(["0", "1"])] == files
+    blank.remove(["0"], erase=True)
+    assert blank.add(dataset).left_out == 1
+    assert [file.read_bytes() for file in (blank.path / "files").iterdir()] == files[1:]
+
+
+def test_any_source_is_read_by_the_schemas_json_alone(blank, photos, model, sheet):
+    blank.add(photos, model=["pixels", "other"])
+    schema = Schema.from_json(json.loads(json.dumps(Schema.of(blank._store).to_json())))
+    snapshot = Snapshot(blank._store)
+    [row] = snapshot.rows_of(item.key for item in blank._store.find(["ant/0.png"]))
+    (photos / "broken.png").write_bytes(b"no picture")
+    file = photos / "ant/0.png"
+    for source in (photos, file, [str(file)], sheet([["path"], ["photos/ant/0.png"]])):
+        [rows] = read_source(schema, source)
+        assert rows.media[0].path == str(file)
+        assert rows.skipped == [("broken.png", "not a picture")] * (source == photos)
+        for name, view in snapshot.views.items():
+            np.testing.assert_array_equal(rows.views[name][0], view[row])

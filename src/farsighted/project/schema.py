@@ -1,93 +1,126 @@
-"""The space that a project's vectors live in, and getting entries into it."""
+"""What a project holds and how its sources are read. Every later source is checked against it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from __future__ import annotations
 
-import numpy as np
+from dataclasses import asdict, dataclass, field, replace
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from farsighted import media
-from farsighted.cluster import Cluster
 from farsighted.errors import InputError
-from farsighted.project.ingest.listing import Listing
-from farsighted.project.records import Progress
-from farsighted.project.store import Store
 
-_NOUNS = {"image": "pictures", "video": "pictures", "text": "text", "vector": "bare vectors"}
+if TYPE_CHECKING:
+    from farsighted.project.store import Store
+
+SUPPLIED = "vectors"
+
+
+class View(NamedTuple):
+    """One embedding of the items: by a ``model``, or supplied by the user with this ``width``."""
+
+    name: str
+    model: media.ModelSpec | None = None
+    width: int | None = None
+
+    @property
+    def is_words(self) -> bool:
+        return self.model is not None and self.model.name == media.WORDS
+
+    def is_obsolete(self, kind: Any) -> bool:
+        """Whether its model now gives other vectors even for the plainest of items."""
+        plain = media.Media(kind, text="a") if kind == "text" else media.Media("image", "a.jpg")
+        return self.model is not None and media.is_outdated(self.model, plain)
 
 
 @dataclass(frozen=True)
-class Space:
-    """What the items are, and the model that embeds them; None where users bring vectors."""
+class Schema:
+    """A project's kind of item, its views with the quickest first, and how it reads sources.
 
-    kind: str
-    model: media.ModelSpec | None
-    width: int | None = None
+    ``columns`` are those of its first table, as `ItemColumns.to_json` gives them, and ``reading``
+    holds the options that apply to every source. ``awaited`` names default models that are yet
+    to be fetched. With ``embed_all``, slow views cover every item however many there are.
+    """
+
+    kind: Any  # A kind of media, or "vector".
+    views: tuple[View, ...] = ()
+    columns: dict[str, Any] | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
+    sequence_gap: float | None = None
+    sequence_column: str | None = None
+    awaited: tuple[str, ...] = ()
+    embed_all: bool = False
 
     @classmethod
-    def of(cls, store: Store | None) -> "Space | None":
-        if store is None or not (kind := store.setting("kind")):
-            return None
-        model = store.setting("model")
-        width = store.setting("vectors", {}).get("width")
-        return cls(kind, model and media.ModelSpec(**model), width)
+    def of(cls, store: Store | None) -> Schema | None:
+        stored = store and store.setting("schema")
+        return cls.from_json(stored) if stored else None
 
     @classmethod
-    def for_listing(cls, listing: Listing, current: "Space | None", model: str | None) -> "Space":
-        """The space once this listing has joined it. Embeddings never mix."""
-        if listing.width and model:
-            raise InputError("this source brings its own vectors, so leave out --model")
-        if current is None:
-            chosen = None if listing.width else media.resolve_model(listing.kind, model)
-            return cls(listing.kind, chosen, listing.width)
-        current.check_accepts(listing)
-        if model and current.model and model != current.model.name:
-            asked = media.resolve_model(listing.kind, model)
-            if asked != current.model:
-                raise InputError(
-                    f"this project is embedded with {current.model.name}, and embeddings cannot "
-                    f"mix: leave out --model, or start a new project for {model}"
-                )
-        kind = "video" if (current.kind, listing.kind) == ("image", "video") else current.kind
-        return cls(kind, current.model, current.width)
+    def from_json(cls, fields: dict[str, Any]) -> Schema:
+        views = tuple(
+            View(view["name"], view["model"] and media.ModelSpec(**view["model"]), view["width"])
+            for view in fields["views"]
+        )
+        return cls(**fields | {"views": views, "awaited": tuple(fields.get("awaited", ()))})
 
-    def check_accepts(self, listing: Listing) -> None:
-        if self.model and listing.width:
-            problem = f"is embedded with {self.model.name}, but this source brings its own vectors"
-        elif not self.model and not listing.width:
+    def to_json(self) -> dict[str, Any]:
+        views = [v._asdict() | {"model": v.model and v.model._asdict()} for v in self.views]
+        return asdict(self) | {"views": views, "awaited": list(self.awaited)}
+
+    def save(self, store: Store) -> None:
+        first = self.views[0].model if self.views else None
+        model = first and {"name": first.name, "revision": first.revision}
+        with store.transaction():
+            if Schema.of(store) != self:
+                store.views.mark_changed()
+            store.set(schema=self.to_json(), kind=self.kind, model=model)
+            if self.encoding:
+                store.set(encoding=self.encoding)
+
+    @property
+    def width(self) -> int | None:
+        """The length of the vectors, if users supply them."""
+        return self.views[0].width if self.views else None
+
+    @property
+    def features(self) -> tuple[str, ...] | None:
+        return tuple((self.columns or {}).get("features") or ()) or None
+
+    @property
+    def encoding(self) -> str | None:
+        return self.reading.get("encoding")
+
+    @property
+    def has_sequences(self) -> bool:
+        return self.sequence_gap is not None or self.sequence_column is not None
+
+    def view(self, name: str) -> View | None:
+        """A view, by its own name or its model's."""
+        return next((v for v in self.views if name in (v.name, v.model and v.model.name)), None)
+
+    def with_model(self, model: media.ModelSpec) -> Schema:
+        """The schema with a view by this model, if it has none."""
+        if any(view.model and view.model[:2] == model[:2] for view in self.views):
+            return self
+        short = media.view_name(model)
+        names = (f"{short}-{number}" if number > 1 else short for number in count(1))
+        name = next(name for name in names if name not in (view.name for view in self.views))
+        return replace(self, views=(*self.views, View(name, model)))
+
+    def check_accepts(self, kind: Any, width: int | None) -> None:
+        """Refuse items of another kind, or with vectors of another ``width``."""
+        if width and not self.width:
+            problem = "embeds its items itself, but this source brings its own vectors"
+        elif self.width and not width:
             problem = "holds vectors that you supplied, but this source has none"
-        elif listing.width and self.width not in (None, listing.width):
-            problem = f"holds vectors of {self.width} numbers, but these have {listing.width}"
-        elif self.model and _NOUNS[self.kind] != _NOUNS[listing.kind]:
-            problem = f"holds {_NOUNS[self.kind]}, but this source holds {_NOUNS[listing.kind]}"
+        elif width != self.width:
+            problem = f"holds vectors of {self.width} numbers, but these have {width}"
+        elif (not width or len(self.views) > 1) and _modality(kind) != _modality(self.kind):
+            problem = f"holds {self.kind}s, but this source holds {kind}s"
         else:
             return
         raise InputError(f"this project {problem}: embeddings cannot mix, so use another project")
 
-    def save(self, store: Store) -> None:
-        model = self.model and {"name": self.model.name, "revision": self.model.revision}
-        store.set(kind=self.kind, model=model)
 
-    def embed(
-        self, items: Sequence[media.Media], progress: Progress, cluster: Cluster | None = None
-    ) -> Iterator["media.Embedded"]:
-        if not items:
-            return
-        if self.model is None:
-            raise InputError("this project holds vectors that you supplied, so it has no model")
-        done = 0
-        progress("Embedding", done, len(items))
-        for batch in media.embed(items, self.model, cluster):
-            yield batch
-            done += len(batch.positions) + len(batch.failures)
-            progress("Embedding", done, len(items))
-
-    def embed_all(
-        self, items: Sequence[media.Media], progress: Progress, cluster: Cluster | None = None
-    ) -> tuple[dict[int, np.ndarray], dict[int, str]]:
-        """The vectors, and the reasons for failure, by position."""
-        vectors: dict[int, np.ndarray] = {}
-        failures: dict[int, str] = {}
-        for batch in self.embed(items, progress, cluster):
-            vectors.update(zip(map(int, batch.positions), batch.vectors, strict=True))
-            failures.update(batch.failures)
-        return vectors, failures
+def _modality(kind: Any) -> str:
+    return kind if kind == "vector" else media.handler_for(kind).modality

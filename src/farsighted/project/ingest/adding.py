@@ -1,135 +1,276 @@
 """The whole of `add`, in an order that refuses bad input before anything is written."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
+from farsighted import media
 from farsighted.cluster import Cluster
 from farsighted.errors import FarsightedError, InputError, ProjectError
+from farsighted.project.ingest import removing, views
+from farsighted.project.ingest.embedding import Embedding, tidy
 from farsighted.project.ingest.folders import folder_labels
 from farsighted.project.ingest.listing import Listing
-from farsighted.project.ingest.sources import list_source, recognise, source_at
+from farsighted.project.ingest.matching import NEW
+from farsighted.project.ingest.options import AddOptions
+from farsighted.project.ingest.sequences import group_sequences
+from farsighted.project.ingest.sources import check_listing, list_source, recognise, source_at
 from farsighted.project.ingest.update import Update
 from farsighted.project.labels.classes import ClassNames
 from farsighted.project.records import AddReport, Progress
-from farsighted.project.schema import Space
+from farsighted.project.schema import SUPPLIED, Schema, View
 from farsighted.project.store import FILE_NAME, Store
+from farsighted.project.store.metadata import CAPTURED_AT
 from farsighted.project.store.sources import Source
-from farsighted.project.store.vector_file import VectorFile
+from farsighted.project.where import Where
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What the user asked of one `add`. ``reading`` is remembered with the source."""
-
-    reading: dict[str, Any] = field(default_factory=dict)
-    model: str | None = None
-    labels_from_folders: bool = False
-    multilabel: bool | None = None
-    cost_unit: str | None = None
-    keep_labels: bool = False
+_SHARED_READING = ("kind", "clip", "encoding")
 
 
 class Ingest:
-    """Adds sources to the project in ``folder``; ``store`` is None until there is one."""
+    """Changes the items of the project in ``folder``; ``store`` is None until there is one."""
 
     def __init__(self, folder: Path, progress: Progress, cluster: Cluster | None) -> None:
         self.folder, self.progress, self.cluster = folder, progress, cluster
         self.store = Store(folder, create=True) if (folder / FILE_NAME).exists() else None
 
-    def add(self, place: str | Path, choices: Choices) -> AddReport:
-        source = source_at(place)
+    def add(self, place: Any, options: AddOptions) -> AddReport:
+        source = source_at(place, self.folder)
         self._check_folder(source)
         # A first source that is refused leaves no project behind.
-        first = None if self.store else self._read(source, choices)
-        store = self.store = self.store or Store(self.folder, create=True)
-        with _adding_lock(store):
-            if first is None or Space.of(store) is not None:
+        first = None if self.store else self._read(source, place, options)
+        self.store = self.store or Store(self.folder, create=True)
+        with self._locked() as store:
+            if first is None or Schema.of(store) is not None:
+                if Schema.of(store):
+                    self._with_columns(store).save(store)
                 source = recognise(store, source)
-                first = self._read(source, choices)
-            update = Update(store, source, *first, self.progress, self.cluster)
-            VectorFile(store).tidy()
-            plan = update.plan(choices.keep_labels)
-            store.set(**self._settings(choices))
-            return update.carry_out(plan)
+                first = self._read(source, place, options)
+            return self._take(store, source, *first, options)
+
+    def resume(self, options: AddOptions) -> AddReport:
+        """Apply the options that need no source, and embed whatever is still lacking."""
+        with self._locked() as store:
+            schema = self._schema_with(Schema.of(store), None, None, options)
+            if schema.sequence_column not in (None, *store.metadata.columns()):
+                raise InputError(
+                    f"the items have no column {schema.sequence_column!r}: add a table that has it"
+                )
+            tidy(store)
+            schema.save(store)
+            return self._embed(store, None, AddReport())
 
     def relocate(self, place: str | Path, old: str | Path | None) -> AddReport:
-        self.store = self.store or Store(self.folder)
-        new = source_at(place)
-        with _adding_lock(self.store):
-            source = replace(_source_to_move(self.store, old), location=new.location)
+        new = source_at(place, self.folder)
+        with self._locked() as store:
+            source = replace(_source_to_move(store, old), location=new.location)
             if source.is_folder != new.is_folder:
                 raise InputError(f"{place} must be a {'folder' if source.is_folder else 'file'}")
-            listing, space = self._read(source, Choices())
-            update = Update(self.store, source, listing, space, self.progress, self.cluster)
-            VectorFile(self.store).tidy()
-            plan = update.plan(keep_labels=False)
-            if (plan.keys != 0).sum() <= len(plan.changed):
-                raise InputError(f"{place} holds none of that source's items")
-            return update.carry_out(plan)
+            listing, schema = self._read(source, place, AddOptions())
+            return self._take(store, source, listing, schema, AddOptions(), must_match=True)
 
     def repair(self) -> None:
         """Drop damaged embeddings, and make them again from those sources that are in reach."""
-        self.store = self.store or Store(self.folder)
-        with _adding_lock(self.store):
-            lost = VectorFile(self.store).tidy()
-        if lost:
-            _log.warning("The embeddings of %d item(s) were damaged; making them again.", lost)
-        for source in self.store.sources.all().values():
-            try:
-                if lost and self.store.items.unembedded(source.key):
-                    self.add(source.location, Choices())
-            except FarsightedError as error:
-                _log.warning("Its items are left out until you add this source again: %s", error)
+        with self._locked() as store:
+            if not (lost := tidy(store)):
+                return
+            _log.warning("%d embedding(s) were damaged; making them again.", lost)
+            schema = Schema.of(store)
+            lacking = {item.source for item in store.items.unembedded()}
+            for source in store.sources.all().values():
+                try:
+                    if source.key not in lacking:
+                        continue
+                    if source.from_frames and schema and schema.width:
+                        raise InputError("its vectors came from a frame")
+                    if not source.from_frames:
+                        listing, schema = self._read(source, source.location, AddOptions())
+                        self._take(store, source, listing, schema, AddOptions())
+                except FarsightedError as error:
+                    _log.warning("Items are left out until you add their source again: %s", error)
+            with suppress(FarsightedError):
+                self._embed(store, None, AddReport())
 
-    def _read(self, source: Source, choices: Choices) -> tuple[Listing, Space]:
-        settings, current = self._settings(choices), Space.of(self.store)
-        options = source.options | choices.reading
-        same_reading = options == source.options
-        source.options = options
+    def schema_for_reading(self) -> Schema:
+        """The schema, once what format 1 stored is fit to compare with a newly read source."""
+        store = self.store = self.store or Store(self.folder)
+        schema = _schema(store)
+        if any(view.is_obsolete(schema.kind) for view in schema.views):
+            self.resume(AddOptions())
+        return self._with_columns(store)
+
+    def remove(self, ids: Iterable[str], where: Where, erase: bool) -> int:
+        with self._locked() as store:
+            return removing.remove(store, ids, where, erase)
+
+    def drop_view(self, name: str) -> None:
+        with self._locked() as store:
+            views.drop_view(store, name)
+            Embedding(store, self.progress, self.cluster).embed_quick_views()
+
+    def _read(self, source: Source, place: Any, options: AddOptions) -> tuple[Listing, Schema]:
+        store, current, settings = self.store, Schema.of(self.store), self._settings(options)
+        if not source.key and source.is_folder and current and "clip" in current.reading:
+            source.options = {} if source.from_frames else {"clip": current.reading["clip"]}
+        reading = source.options | options.reading
+        known = store.items.of_source(source.key) if store and reading == source.options else ()
+        source.options = reading
         listing = list_source(
-            source,
-            self.progress,
-            multilabel=settings["multilabel"],
-            usual_kind=current.kind if current else None,
-            known=self.store.items.of_source(source.key) if self.store and same_reading else (),
+            source, place, current, self.progress, multilabel=settings["multilabel"], known=known
         )
-        if choices.labels_from_folders:
-            listing.labels = folder_labels(listing)
-        self._check_listing(listing, settings["cost_unit"])
-        return listing, Space.for_listing(listing, current, choices.model)
+        if options.label_level:
+            listing.labels = folder_labels(listing, options.label_level)
+        if not self._only_describes(listing):
+            check_listing(listing, source, current)
+            _check_costs(listing, settings["cost_unit"])
+        uses = (
+            (name, repr(listing.names[i])) for i, names in listing.labels.items() for name in names
+        )
+        ClassNames(store).new_among(uses)
+        if listing.columns:
+            _log.info("%s", listing.columns.describe())
+        return listing, self._schema_with(current, listing, source, options)
 
-    def _settings(self, choices: Choices) -> dict[str, Any]:
+    def _only_describes(self, listing: Listing) -> bool:
+        """Whether this is a table of more columns for items that the project has.
+
+        A column of file names serves as ids if they lead to no file from where the table is.
+        """
+        if self.store is None or not listing.columns:
+            return False
+        if listing.files and not listing.width and all(e.size is None for e in listing.files):
+            local = not any("://" in (entry.path or "") for entry in listing.files)
+            if local and self.store.items.keys_of(listing.names):
+                listing.kind = None
+        return listing.kind is None and bool(_keys_by_id(self.store, listing).any())
+
+    def _schema_with(
+        self,
+        schema: Schema | None,
+        listing: Listing | None,
+        source: Source | None,
+        options: AddOptions,
+    ) -> Schema:
+        """The schema once this listing, if any, and these options have joined it."""
+        if schema is None:
+            if listing is None:
+                raise InputError("the project is empty: name a source to add")
+            if listing.width and options.models:
+                raise InputError("this source brings its own vectors, so leave out --model")
+            supplied = (View(SUPPLIED, width=listing.width),) if listing.width else ()
+            schema = Schema(listing.kind, supplied)
+        elif options.models and not schema.width and self.store and not self.store.views.layouts():
+            schema = replace(schema, views=())  # Nothing has been embedded, so nothing is fixed.
+        shared = {name: v for name, v in options.reading.items() if name in _SHARED_READING}
+        changes: dict[str, Any] = {"reading": schema.reading | shared}
+        columns = listing.columns if listing else None
+        if listing and (schema.kind, listing.kind) == ("image", "video"):
+            changes["kind"] = "video"
+        if listing and listing.kind and columns and not schema.columns:
+            changes["columns"] = columns.to_json()
+        named = columns.sequence if columns else options.reading.get("sequence_column")
+        if options.sequence_gap is not None:
+            if "sequence_column" in options.reading:
+                raise InputError("sequences come from a gap or from a column: give only one")
+            changes |= {"sequence_gap": options.sequence_gap, "sequence_column": None}
+        elif named and ("sequence_column" in options.reading or not schema.has_sequences):
+            changes |= {"sequence_gap": None, "sequence_column": named}
+        schema = replace(schema, **changes, embed_all=schema.embed_all or options.embed_all)
+        sample = [] if schema.views else self._sample(listing, source)
+        return views.with_models(schema, options.models, sample)
+
+    def _sample(self, listing: Listing | None, source: Source | None) -> list[media.Media]:
+        if listing and listing.kind and source:
+            positions = np.unique(np.linspace(0, len(listing) - 1, views.TEXTS_SAMPLED).astype(int))
+            return [source.media_of(entry) for entry in listing.entries_at(positions)]
+        assert self.store is not None
+        step = self.store.items.last_key() // views.TEXTS_SAMPLED + 1
+        items = list(islice(self.store.items.all(), 0, None, step))
+        return [content for content in self.store.sources.media_of(items) if content]
+
+    def _take(
+        self,
+        store: Store,
+        source: Source,
+        listing: Listing,
+        schema: Schema,
+        options: AddOptions,
+        must_match: bool = False,
+    ) -> AddReport:
+        update = Update(store, source, listing, self.progress)
+        tidy(store)
+        plan = update.plan(options.keep_labels) if listing.kind else None
+        if must_match and (plan is None or not (plan.keys > NEW).any()):
+            raise InputError(f"{source.location} holds none of that source's items")
+        with store.transaction():
+            store.set(**self._settings(options))
+            schema.save(store)
+        if plan is None:
+            update.describe(keys := _keys_by_id(store, listing))
+            update.report.described = int((keys > NEW).sum())
+            unknown = [
+                (listing.names[i], "no item has this id") for i in np.flatnonzero(keys == NEW)
+            ]
+            return replace(self._embed(store, None, update.report), skipped=unknown)
+        report = self._embed(store, source, update.carry_out(plan))
+        return replace(report, skipped=store.sources.skipped(source.key))
+
+    def _embed(self, store: Store, source: Source | None, report: AddReport) -> AddReport:
+        """The quick views go first, and every other command works with what is ready."""
+        job = Embedding(store, self.progress, self.cluster, source.key if source else None)
+        if job.forget_outdated() or report.changed:
+            tidy(store)
+        if _schema(store).has_sequences:
+            self._group(job)
+        with _dropped_if_empty(store, first=True):
+            report.embedded = job.embed_quick_views()
+        job.read_capture_times()
+        job.take_fingerprints()
+        for name in (None, *_schema(store).awaited):
+            if name and _schema(store).views:
+                _fetch_awaited(store, name)
+            for view in _schema(store).views[1:]:
+                with _dropped_if_empty(store, view=view):
+                    job.embed_slow_view(view)
+        return report
+
+    def _group(self, job: Embedding) -> None:
+        job.read_capture_times()
+        if not group_sequences(job.store) and _schema(job.store).sequence_gap:
+            _log.warning(
+                "No two items were captured within the gap. If the files hold no times, add a "
+                "table of ids and %r, or use --sequence-column.",
+                CAPTURED_AT,
+            )
+
+    def _with_columns(self, store: Store) -> Schema:
+        """Format 1 did not store its feature columns, so take them from a table that it read."""
+        schema = _schema(store)
+        for source in store.sources.all().values() if schema.width and not schema.columns else ():
+            if not source.is_folder and Path(source.location).suffix.lower() != ".npy":
+                with suppress(FarsightedError, OSError):
+                    listing = list_source(source, None, schema, self.progress, multilabel=True)
+                    if listing.columns and listing.width == schema.width:
+                        return replace(schema, columns=listing.columns.to_json())
+        return schema
+
+    def _settings(self, options: AddOptions) -> dict[str, Any]:
         """Settings that are fixed when a project is made."""
         settings: dict[str, Any] = {"multilabel": False, "cost_unit": "seconds"}
-        for name, asked in (("multilabel", choices.multilabel), ("cost_unit", choices.cost_unit)):
-            fixed = self.store.setting(name) if self.store and Space.of(self.store) else None
+        for name, asked in (("multilabel", options.multilabel), ("cost_unit", options.cost_unit)):
+            fixed = self.store.setting(name) if self.store and Schema.of(self.store) else None
             if None not in (asked, fixed) and asked != fixed:
                 raise InputError(f"this project was made with {name}={fixed}: start a new one")
             settings[name] = next(v for v in (asked, fixed, settings[name]) if v is not None)
         return settings
-
-    def _check_listing(self, listing: Listing, cost_unit: str) -> None:
-        uses = (
-            (name, repr(listing.entries[position].name))
-            for position, names in listing.labels.items()
-            for name in names
-        )
-        ClassNames(self.store).new_among(uses)
-        if cost_unit == "money":
-            for entry in listing.entries:
-                if entry.given_cost is None:
-                    raise InputError(
-                        f"{entry.name!r} has no cost, and costs in money cannot be estimated: "
-                        "add a table with a cost for every item"
-                    )
 
     def _check_folder(self, source: Source) -> None:
         if source.location == str(self.folder):
@@ -141,9 +282,74 @@ class Ingest:
                 "name a new folder first, then the source"
             )
 
+    @contextmanager
+    def _locked(self) -> Iterator[Store]:
+        store = self.store = self.store or Store(self.folder)
+        lock = FileLock(store.folder / "adding.lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            _log.info("Waiting for another command that is adding to this project.")
+            lock.acquire(timeout=-1)
+        try:
+            removing.finish_erasing(store)
+            yield store
+        finally:
+            lock.release()
+
+
+def _schema(store: Store) -> Schema:
+    schema = Schema.of(store)
+    assert schema is not None
+    return schema
+
+
+def _fetch_awaited(store: Store, name: str) -> None:
+    schema = _schema(store)
+    try:
+        model = media.resolve_model(schema.kind, name, announce=_log.info)
+    except InputError as error:
+        raise InputError(
+            f"{error}. The items are added, and can be labelled with {schema.views[0].name} alone; "
+            f"to stay with that, run 'farsighted add PROJECT --drop-model {name}'"
+        ) from error
+    replace(schema.with_model(model), awaited=schema.awaited[1:]).save(store)
+
+
+@contextmanager
+def _dropped_if_empty(
+    store: Store, first: bool = False, view: View | None = None
+) -> Iterator[None]:
+    """A model that fails to embed anything does not stay in the schema."""
+    try:
+        yield
+    except FarsightedError:
+        schema = _schema(store)
+        if first and not store.views.layouts():
+            replace(schema, views=(), awaited=()).save(store)
+        elif view and view.name not in store.views.layouts():
+            views.drop_view(store, view.name)
+        raise
+
+
+def _keys_by_id(store: Store, listing: Listing) -> np.ndarray:
+    keys = store.items.keys_of(listing.names)
+    removed = store.items.removed_among(keys.values())
+    found = (keys.get(name, NEW) for name in listing.names)
+    return np.array([-1 if key in removed else key for key in found], dtype=np.int64)
+
+
+def _check_costs(listing: Listing, cost_unit: str) -> None:
+    lacking = [0] if listing.costs is None else np.flatnonzero(np.isnan(listing.costs))
+    if cost_unit == "money" and len(lacking):
+        raise InputError(
+            f"{listing.names[int(lacking[0])]!r} has no cost, and costs in money cannot be "
+            "estimated: add a table with a cost for every item"
+        )
+
 
 def _source_to_move(store: Store, old: str | Path | None) -> Source:
-    sources = list(store.sources.all().values())
+    sources = [source for source in store.sources.all().values() if not source.from_frames]
     if old is not None:
         spellings = (str(old).rstrip("/\\"), str(Path(old).resolve()))
         fitting = [source for source in sources if source.location in spellings]
@@ -154,17 +360,3 @@ def _source_to_move(store: Store, old: str | Path | None) -> Source:
         places = ", ".join(source.location for source in sources)
         raise InputError(f"say with --from which source has moved: {places}")
     return fitting[0]
-
-
-@contextmanager
-def _adding_lock(store: Store) -> Iterator[None]:
-    lock = FileLock(store.folder / "adding.lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        _log.info("Waiting for another command that is adding to this project.")
-        lock.acquire(timeout=-1)
-    try:
-        yield
-    finally:
-        lock.release()

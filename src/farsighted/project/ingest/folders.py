@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from farsighted import media
 from farsighted.errors import InputError, UnreadableError
-from farsighted.project.ingest.listing import Listing, overall_kind
+from farsighted.project.ingest.listing import Listing, of_files, segment_name
 from farsighted.project.records import Progress
 from farsighted.project.store.items import Entry, StoredItem
 from farsighted.project.store.sources import Source
@@ -26,7 +26,7 @@ def list_folder(
 ) -> Listing:
     """``usual_kind`` is that of the project; ``known`` saves measuring videos again."""
     scan = media.scan_folder(source.location)
-    entries = _of_one_family(
+    entries = _of_one_modality(
         [
             Entry(file.path, file.kind, file.path, size=file.size, modified_ns=file.modified_ns)
             for file in scan.files
@@ -37,28 +37,29 @@ def list_folder(
     skipped = [(path, reason) for path, reason in scan.skipped]
     if clip := source.options.get("clip"):
         entries = _cut_into_clips(entries, source, clip, known, progress)
-    return Listing(entries, overall_kind(entries), "paths", skipped=skipped)
+    return of_files(entries, skipped=skipped)
 
 
-def folder_labels(listing: Listing) -> dict[int, tuple[str, ...]]:
-    """The top folder of each file, as its class."""
-    tops = ((entry.path or "").partition("/") for entry in listing.entries)
-    labels: dict[int, tuple[str, ...]] = {
-        position: (folder,)
-        for position, (folder, slash, _) in enumerate(tops)
-        if slash and folder not in _UNLABELLED_FOLDERS
-    }
+def folder_labels(listing: Listing, level: int) -> dict[int, tuple[str, ...]]:
+    """Each file's folder at this level as its class. The top folder is level 1."""
+    labels: dict[int, tuple[str, ...]] = {}
+    for position, entry in enumerate(listing.files or ()):
+        folders = (entry.path or "").split("/")[:-1]
+        if len(folders) >= level and folders[level - 1] not in _UNLABELLED_FOLDERS:
+            labels[position] = (folders[level - 1],)
     if not labels:
-        raise InputError("there are no class folders to take labels from: use SOURCE/class/file")
+        layout = "SOURCE/" + "folder/" * (level - 1) + "class/file"
+        raise InputError(f"there are no class folders to take labels from: use {layout}")
     return labels
 
 
-def _of_one_family(entries: list[Entry], asked: str | None, usual: str | None) -> list[Entry]:
-    texts = [entry for entry in entries if entry.kind == "text"]
-    visuals = [entry for entry in entries if entry.kind != "text"]
+def _of_one_modality(entries: list[Entry], asked: str | None, usual: str | None) -> list[Entry]:
+    read = {kind for kind in media.KINDS if media.handler_for(kind).modality == "text"}
+    texts = [entry for entry in entries if entry.kind in read]
+    visuals = [entry for entry in entries if entry.kind not in read]
     if asked:
         chosen = [entry for entry in entries if entry.kind == asked]
-    elif usual == "text" or (usual is None and len(texts) > _TEXT_LEAD * len(visuals)):
+    elif usual in read or (usual is None and len(texts) > _TEXT_LEAD * len(visuals)):
         chosen = texts or visuals
     else:
         chosen = visuals or texts
@@ -88,14 +89,14 @@ def _cut_into_clips(
         if video.kind != "video":
             return [video]
         if clips := earlier.get((video.path, video.size, video.modified_ns)):
-            spans = [(clip.start, clip.end) for clip in clips]
+            spans: list = [(clip.start, clip.end) for clip in clips]
         else:
             try:
                 spans = list(media.clip_spans(source.locate(video.name), seconds))
             except UnreadableError:
                 return [video]  # Embedding will list it as skipped, with the reason.
         return [
-            video._replace(name=f"{video.name}#t={_time(start)},{_time(end)}", start=start, end=end)
+            video._replace(name=segment_name(video.name, start, end), start=start, end=end)
             for start, end in spans
         ]
 
@@ -105,7 +106,3 @@ def _cut_into_clips(
             cut += clips
             progress("Measuring videos", done, len(entries))
     return cut
-
-
-def _time(seconds: float | None) -> str:
-    return f"{seconds:.3f}".rstrip("0").rstrip(".")

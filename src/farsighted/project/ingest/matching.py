@@ -1,146 +1,209 @@
-"""Deciding which stored item, if any, each entry of a listing is. Nothing is written here."""
+"""Deciding which stored item, if any, each row of a listing is. Nothing is written here."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from farsighted import media
 from farsighted.errors import UnreadableError
-from farsighted.project.ingest.listing import Listing
-from farsighted.project.records import Progress
+from farsighted.project.ingest.listing import in_runs
+from farsighted.project.ingest.rows import RowListing
 from farsighted.project.store import Store
-from farsighted.project.store.items import Entry, StoredItem
+from farsighted.project.store.database import from_cell
 from farsighted.project.store.sources import Source
+from farsighted.project.store.vector_file import VectorFile
 
-ENTRIES_AT_ONCE = 50_000
-
-
-class Match(NamedTuple):
-    item: StoredItem
-    position: int
-    entry: Entry
+NEW, LEFT_OUT = 0, -1
 
 
 @dataclass
 class Plan:
-    """``keys`` holds the item of each entry, or 0 for a new one.
+    """``keys`` holds the item at each position, `NEW`, or `LEFT_OUT` for one that was removed.
 
-    ``kept`` items have their old content under new details; ``changed`` ones have new content.
+    The other masks are over positions too: where the item is to take the entry's name and
+    details, where its vectors are to be made again, and where a name has passed to new content.
+    ``gone`` are the keys of items that the source has just ceased to hold.
     """
 
     keys: np.ndarray
-    kept: list[Match] = field(default_factory=list)
-    changed: list[Match] = field(default_factory=list)
-    gone: list[StoredItem] = field(default_factory=list)
+    revised: np.ndarray
+    outdated: np.ndarray
+    succeeding: np.ndarray
+    gone: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    redrawn: list[int] = field(default_factory=list)  # Keys whose fingerprints no longer hold.
     ids_collide: bool = False
 
-    def unmatched(self) -> Iterator[np.ndarray]:
-        positions = np.flatnonzero(self.keys == 0)
-        for start in range(0, len(positions), ENTRIES_AT_ONCE):
-            yield positions[start : start + ENTRIES_AT_ONCE]
+    @classmethod
+    def of_new(cls, n_entries: int) -> "Plan":
+        return cls(np.zeros(n_entries, np.int64), *np.zeros((3, n_entries), bool))
+
+    def new_positions(self) -> np.ndarray:
+        return np.flatnonzero(self.keys == NEW)
 
 
-class Matcher:
-    """Matches by name and content, then by content alone, then by name alone."""
+class RowMatcher:
+    """Matches texts and vectors by name and content, then by content alone.
 
-    def __init__(self, store: Store, source: Source, listing: Listing, progress: Progress) -> None:
+    It works on arrays of hashes, as millions of rows may all have shifted.
+    """
+
+    def __init__(self, store: Store, source: Source, listing: RowListing) -> None:
         self._store, self._source, self._listing = store, source, listing
-        self._progress = progress
-        self._plan = Plan(np.zeros(len(listing.entries), dtype=np.int64))
-        self._hash_of = cache(self._read_hash)
+        self._plan = Plan.of_new(len(listing))
+        # A frame's row numbers say nothing about those of the frame before.
+        self._names_count = listing.has_ids or not source.from_frames
 
-    def plan(self) -> Plan:
-        left = self._match_unchanged() if self._source.key else {}
-        if left and self._listing.naming != "given":
-            self._match_renamed(left)
-        for item in left.values():
-            position = self._listing.position_of(item.entry.name)
-            if position is None or self._plan.keys[position]:
-                self._plan.gone.append(item)
-            else:
-                self._plan.keys[position] = item.key
-                self._plan.changed.append(Match(item, position, self._listing.entries[position]))
-        if set(self._store.sources.all()) - {self._source.key}:
-            self._match_other_sources()
-        return self._plan
+    def plan(self, keep_labels: bool) -> Plan:
+        plan, listing = self._plan, self._listing
+        if not self._store.items.last_key():
+            return plan
+        runs = in_runs(np.arange(len(listing)))
+        self._hashes = np.concatenate([_as_numbers(listing.hashes_at(run)) for run in runs])
+        self._read_stored()
+        present = ~self._missing
+        self._match_content(present)
+        self._match_names(present if keep_labels else self._only_saved_differently(present))
+        self._match_content(self._missing)
+        self._match_other_sources()
+        self._leave_out_removed(keep_labels)
+        gone = self._left & present
+        if self._source.from_frames:  # A frame adds items, and takes none away.
+            gone &= self._places >= 0
+        plan.gone = self._keys[gone]
+        plan.succeeding[self._places[gone & (self._places >= 0)]] = True
+        return plan
 
-    def _match_unchanged(self) -> dict[int, StoredItem]:
-        left, total = {}, len(self._listing.entries)
-        for done, item in enumerate(self._store.items.of_source(self._source.key), 1):
-            position = self._listing.position_of(item.entry.name)
-            if position is None or not self._keep_if_same(item, position):
-                left[item.key] = item
-            if done % 256 == 0:
-                self._progress("Checking for changes", min(done, total), total)
-        return left
+    def _read_stored(self) -> None:
+        pages = list(self._stored_pages()) or [[np.empty(0, kind) for kind in "qqQ?d"]]
+        columns = map(np.concatenate, zip(*pages, strict=True))
+        self._keys, self._places, self._stored_hashes, self._missing, self._costs = columns
+        self._left = np.ones(len(self._keys), dtype=bool)
 
-    def _match_renamed(self, left: dict[int, StoredItem]) -> None:
-        by_content: defaultdict[tuple, list[StoredItem]] = defaultdict(list)
-        for item in reversed(left.values()):
-            old = item.entry
-            # A file that was never read has no hash, but a rename keeps its time.
-            if mark := old.hash or old.modified_ns:
-                by_content[mark, old.size, old.start, old.end].append(item)
-        sizes = {item.entry.size for item in left.values()}
-        for position in np.flatnonzero(self._plan.keys == 0).tolist():
-            new = self._listing.entries[position]
-            if new.size not in sizes:
-                continue
-            for clue in (new.hash or self._hash_of(new.path), new.modified_ns):
-                if items := by_content.get((clue, new.size, new.start, new.end)):
-                    self._keep(left.pop(items.pop().key), position, new)
-                    break
+    def _stored_pages(self) -> Iterator[list[np.ndarray]]:
+        position_of = self._listing.position_of if self._names_count else lambda name: None
+        for page in self._store.items.hashes_in(self._source.key):
+            keys, names, hashes, missing, costs = zip(*page, strict=True)
+            places = np.array([position_of(from_cell(name)) for name in names], dtype=float)
+            yield [
+                np.array(keys),
+                np.nan_to_num(places, nan=-1).astype(np.int64),
+                _as_numbers(hashes),
+                np.array(missing, dtype=bool),
+                np.array(costs, dtype=float),
+            ]
 
-    def _match_other_sources(self) -> None:
-        """An item is in a project once, however many sources name it."""
-        store, sources = self._store, self._store.sources.all()
-        by_file = {
-            (sources[item.source].locate(item.entry.path or ""), item.entry.start): item
-            for item in store.items.with_files_outside(self._source.key)
-        }
-        for positions in self._plan.unmatched():
-            entries = [self._listing.entries[position] for position in positions.tolist()]
-            keys = store.items.keys_of((entry.name for entry in entries), or_former=False)
-            namesakes = {item.id: item for item in store.items.by_key(keys.values()).values()}
-            for position, new in zip(positions.tolist(), entries, strict=True):
-                item = namesakes.get(new.name)
-                if new.path is not None:
-                    item = by_file.get((self._source.locate(new.path), new.start))
-                elif item and (item.entry.hash != new.hash or item.source == self._source.key):
-                    item = None
-                if item is None:
-                    self._plan.ids_collide |= new.name in namesakes
-                else:
-                    cost = new.given_cost or item.entry.given_cost
-                    self._keep(item, position, item.entry._replace(given_cost=cost))
+    def _match_content(self, among: np.ndarray) -> None:
+        named = self._with_free_names(among & (self._hashes[self._places] == self._stored_hashes))
+        self._match(named, self._places[named])
+        anywhere = np.ones(len(self._hashes), dtype=bool)
+        if not self._listing.has_ids:
+            self._match_hashes(among, anywhere)
+            return
+        # Equal rows under unrelated ids are different items. So content is followed only where
+        # an id has passed to other content, as when ids are row numbers.
+        displaced = self._left & (self._places >= 0)
+        self._match_hashes(among & displaced, anywhere)
+        if not self._source.from_frames:
+            self._match_hashes(among, np.isin(np.arange(len(anywhere)), self._places[displaced]))
 
-    def _keep_if_same(self, item: StoredItem, position: int) -> bool:
-        old, new = item.entry, self._listing.entries[position]
-        if new.hash is not None:
-            same = new.hash == old.hash
-        elif new.size is None:  # Out of reach just now, which is no reason to embed it again.
-            same, new = new.path == old.path, old._replace(given_cost=new.given_cost)
-        elif (new.path, new.size, new.modified_ns) == (old.path, old.size, old.modified_ns):
-            same = True
-        else:
-            same = new.size == old.size and bool(old.hash) and self._hash_of(new.path) == old.hash
-        if same:
-            self._keep(item, position, new)
+    def _match_hashes(self, among: np.ndarray, allowed: np.ndarray) -> None:
+        stored = np.flatnonzero(among & self._left)
+        positions = np.flatnonzero(allowed & (self._plan.keys == NEW))
+        old, new = _pair_equals(self._stored_hashes[stored], self._hashes[positions])
+        self._match(stored[old], positions[new])
+
+    def _match_names(self, among: np.ndarray) -> None:
+        named = self._with_free_names(among)
+        positions = self._places[named]
+        self._match(named, positions)
+        self._plan.revised[positions] = self._plan.outdated[positions] = True
+
+    def _with_free_names(self, among: np.ndarray) -> np.ndarray:
+        """Those unmatched items whose name is unmatched too, the newest for each name."""
+        free = among & self._left & (self._places >= 0) & (self._plan.keys[self._places] == NEW)
+        stored = np.flatnonzero(free)[::-1]
+        return stored[np.unique(self._places[stored], return_index=True)[1]]
+
+    def _match(self, stored: np.ndarray, positions: np.ndarray) -> None:
+        plan, given = self._plan, self._listing.costs
+        self._left[stored] = False
+        plan.keys[positions] = self._keys[stored]
+        old, new = self._costs[stored], np.nan if given is None else given[positions]
+        repriced = (old != new) & ~np.isnan(new)
+        moved = (self._places[stored] != positions) & self._names_count
+        plan.revised[positions] = moved | repriced | self._missing[stored]
+
+    def _only_saved_differently(self, among: np.ndarray) -> np.ndarray:
+        """Which texts differ only in their spacing, and which vectors only in their precision."""
+        same, texts = np.zeros_like(among), self._listing.texts
+        named = self._with_free_names(among)
+        if self._listing.pictures or not len(named):
+            return same
+        X = None if texts else VectorFile(self._store).read()
+        for run in in_runs(named):
+            found = self._store.items.by_key(keys := self._keys[run].tolist())
+            items, places = [found[key] for key in keys], self._places[run]
+            if texts:
+                pairs = zip(items, places.tolist(), strict=True)
+                same[run] = [_reading(item.entry.text) == _reading(texts[i]) for item, i in pairs]
+            elif (stored := np.array([item.row is not None for item in items])).any():
+                old = X[[item.row for item in items if item.row is not None]]
+                same[run[stored]] = same_vectors(old, self._listing.vectors_at(places[stored]))
         return same
 
-    def _keep(self, item: StoredItem, position: int, entry: Entry) -> None:
-        self._plan.keys[position] = item.key
-        if entry.hash is None:
-            entry = entry._replace(hash=item.entry.hash)
-        if entry != item.entry or item.missing:
-            self._plan.kept.append(Match(item, position, entry))
+    def _match_other_sources(self) -> None:
+        """An item is in a project once, however many sources have its id and its content."""
+        store, plan = self._store, self._plan
+        if not set(store.sources.all()) - {self._source.key}:
+            return
+        for positions in in_runs(plan.new_positions()):
+            entries = self._listing.entries_at(positions)
+            keys = store.items.keys_of((entry.name for entry in entries), or_former=False)
+            namesakes = {item.id: item for item in store.items.by_key(keys.values()).values()}
+            for position, entry in zip(positions.tolist(), entries, strict=True):
+                item = namesakes.get(entry.name)
+                if item is None or item.source == self._source.key:
+                    continue
+                if item.entry.hash != entry.hash:
+                    plan.ids_collide = True
+                elif not item.removed:
+                    plan.keys[position], plan.revised[position] = item.key, item.missing
 
-    def _read_hash(self, path: str | None) -> str | None:
-        try:
-            return media.content_hash(self._source.locate(path or ""))
-        except (OSError, UnreadableError):
-            return None
+    def _leave_out_removed(self, keep_labels: bool) -> None:
+        keys, removed = self._plan.keys, self._store.items.removed()
+        unwanted = np.isin(self._hashes, _as_numbers([item.entry.hash for item in removed]))
+        for item in removed if keep_labels and self._names_count else ():
+            position = self._listing.position_of(item.entry.name)
+            if position is not None and item.source == self._source.key and not item.replaced:
+                unwanted[position] = True
+        keys[unwanted & (keys == NEW)] = LEFT_OUT
+
+
+def same_vectors(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Which rows are equal at the lower of the two precisions."""
+    dtype = np.float16 if np.float16 in (old.dtype, new.dtype) else np.float32
+    with np.errstate(over="ignore"):
+        old, new = old.astype(dtype), new.astype(dtype)
+    return ((old == new) & np.isfinite(old)).all(axis=1)
+
+
+def _reading(text: str | None) -> bytes:
+    try:
+        return media.fingerprint(media.Media("text", text=text))
+    except UnreadableError:
+        return b""
+
+
+def _as_numbers(hashes: "list[str] | list[str | None] | tuple") -> np.ndarray:
+    digits = "".join([hash[:16] if hash else "0" * 16 for hash in hashes])
+    return np.frombuffer(bytes.fromhex(digits), np.uint64)
+
+
+def _pair_equals(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Places in ``a`` and ``b`` with equal values. A value's nth copy goes with its nth copy."""
+    order_a, order_b = np.argsort(a, kind="stable"), np.argsort(b, kind="stable")
+    a, b = a[order_a], b[order_b]
+    places = np.searchsorted(b, a) + np.arange(len(a)) - np.searchsorted(a, a)
+    found = places < np.searchsorted(b, a, side="right")
+    return order_a[found], order_b[places[found]]

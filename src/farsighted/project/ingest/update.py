@@ -1,6 +1,7 @@
 """Bringing the store up to date with one listing of a source."""
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -8,23 +9,19 @@ from itertools import count
 import numpy as np
 
 from farsighted import media
-from farsighted.cluster import Cluster
-from farsighted.errors import InputError
-from farsighted.project.ingest.listing import Listing
-from farsighted.project.ingest.matching import ENTRIES_AT_ONCE, Match, Matcher, Plan
+from farsighted.project.ingest.file_matching import FileMatcher
+from farsighted.project.ingest.listing import Listing, in_runs
+from farsighted.project.ingest.matching import LEFT_OUT, NEW, Plan, RowMatcher, same_vectors
+from farsighted.project.ingest.rows import RowListing
 from farsighted.project.labels.importing import take_source_labels
 from farsighted.project.records import AddReport, Progress
-from farsighted.project.results.status import skipped_files
-from farsighted.project.schema import Space
 from farsighted.project.store import Store
-from farsighted.project.store.items import Entry, StoredItem
-from farsighted.project.store.sources import Source
-from farsighted.project.store.vector_file import VectorFile
-from farsighted.vectors import unit_rows
+from farsighted.project.store.items import Entry
+from farsighted.project.store.metadata import FOLDER
+from farsighted.project.store.sources import FRAME_FILES, Source
+from farsighted.project.store.vector_file import VectorFile, vector_files
 
 _log = logging.getLogger(__name__)
-# An edited or recompressed item stays above this cosine with its old self.
-_SAME_SUBJECT = 0.9
 _SECONDS_FOR_A_VECTOR = 3.0
 
 
@@ -35,164 +32,187 @@ class Update:
     store: Store
     source: Source
     listing: Listing
-    space: Space
     progress: Progress
-    cluster: Cluster | None
     report: AddReport = field(default_factory=AddReport)
+    # Ids all change hands at one moment, so that a sheet is either before it or after.
+    now: float = field(default_factory=time.time)
 
     def plan(self, keep_labels: bool) -> Plan:
-        plan = Matcher(self.store, self.source, self.listing, self.progress).plan()
-        if not keep_labels and self.listing.naming != "given":
-            self._part_from_labels(plan)
-        self._guard_batches_out(plan)
-        return plan
+        if isinstance(self.listing, RowListing):
+            return RowMatcher(self.store, self.source, self.listing).plan(keep_labels)
+        return FileMatcher(self.store, self.source, self.listing, self.progress).plan(keep_labels)
 
     def carry_out(self, plan: Plan) -> AddReport:
-        self._store_items(plan)
-        labels = {int(plan.keys[place]): names for place, names in self.listing.labels.items()}
-        self.report.labelled = take_source_labels(self.store, labels)
-        self._embed_pending()
-        if plan.changed:
-            VectorFile(self.store).tidy()
-        self.report.skipped = skipped_files(self.store, self.source.key)
-        return self.report
-
-    def _store_items(self, plan: Plan) -> None:
-        if plan.ids_collide and not self.source.key:
-            self.source.prefix = self._unused_prefix()
-            _log.info("Some ids were taken, so this source's begin with %r.", self.source.prefix)
-        self.source.skipped = self.listing.skipped
-        with self.store.transaction():
-            self.store.sources.save(self.source)
-            self.space.save(self.store)
+        store, source, report = self.store, self.source, self.report
+        if plan.ids_collide and not source.key and not self._numbers_on:
+            source.prefix = self._unused_prefix()
+            _log.info("Some ids were taken, so this source's begin with %r.", source.prefix)
+        source.skipped, source.has_ids = self.listing.skipped, self.listing.has_ids
+        if self.listing.columns and not source.from_frames:
+            source.columns = self.listing.columns.to_json()
+        self._ids_may_be_taken = store.items.last_key() > 0
+        new, known = plan.new_positions(), np.flatnonzero(plan.keys > NEW)
+        self._warn_of_replaced(plan)
+        with store.transaction():
+            store.sources.save(source)
             self._revise(plan)
-        file, total = VectorFile(self.store), int((plan.keys == 0).sum())
-        for positions in plan.unmatched():
-            plan.keys[positions] = self._insert(positions, file)
-            self.report.added += len(positions)
-            self.progress("Adding", self.report.added, total)
-
-    def _embed_pending(self) -> None:
-        items, file = self.store.items.unembedded(self.source.key), VectorFile(self.store)
         if self.listing.width:
-            for start in range(0, len(items), ENTRIES_AT_ONCE):
-                self._place_supplied(items[start : start + ENTRIES_AT_ONCE], file)
-            return
-        # Shuffled, so that what is ready at any moment is a fair sample to select from.
-        items = [items[i] for i in np.random.default_rng(0).permutation(len(items))]
-        contents = [self.source.media_of(item.entry) for item in items]
-        for batch in self.space.embed(contents, self.progress, self.cluster):
-            self.store.items.mark_unreadable((items[i].key, why) for i, why in batch.failures)
-            if len(batch.positions):
-                hashes = [
-                    items[i].entry.hash or content
-                    for i, content in zip(batch.positions, batch.hashes, strict=True)
-                ]
-                keys = [items[i].key for i in batch.positions]
-                costs = np.round(np.asarray(batch.costs, dtype=float), 2).tolist()
-                with file.appending(batch.vectors) as rows:
-                    self.store.items.place(zip(rows, costs, hashes, keys, strict=True))
-                self.report.embedded += len(keys)
+            self._renew_supplied(plan, known)
+        report.changed += int(plan.succeeding[new].sum())
+        report.added = int((~plan.succeeding[new]).sum())
+        report.left_out = int((plan.keys == LEFT_OUT).sum())
+        report.missing = len(plan.gone) - int(plan.succeeding[new].sum())
+        file, done = VectorFile(store), 0
+        for positions in in_runs(new):
+            plan.keys[positions] = self._insert(positions, file)
+            self.progress("Adding", done := done + len(positions), len(new))
+        self._note_folders(plan.keys, np.union1d(new, np.flatnonzero(plan.revised)))
+        self.describe(plan.keys)
+        return report
 
-    def _insert(self, positions: np.ndarray, file: VectorFile) -> range:
-        entries = [self.listing.entries[position] for position in positions.tolist()]
-        ids = self._free_ids([entry.name for entry in entries])
-        if not self.listing.width:
-            return self.store.items.insert(self.source.key, ids, entries)
-        with file.appending(self.listing.vectors_at(positions)) as rows:
-            placements = list(zip(rows, map(_starting_cost, entries), strict=True))
-            return self.store.items.insert(self.source.key, ids, entries, placements)
+    def describe(self, keys: np.ndarray) -> None:
+        """Store the listing's metadata, costs and labels for the item at each position."""
+        store, listing = self.store, self.listing
+        for positions in in_runs(np.flatnonzero(keys > NEW)) if listing.metadata else ():
+            places = list(zip(keys[positions].tolist(), positions.tolist(), strict=True))
+            with store.transaction():
+                for name, values in listing.metadata.items():
+                    store.metadata.set(name, ((key, values[i]) for key, i in places))
+        if listing.costs is not None:
+            for positions in in_runs(np.flatnonzero((keys > NEW) & ~np.isnan(listing.costs))):
+                costs = listing.costs[positions].tolist()
+                store.items.set_costs(zip(costs, keys[positions].tolist(), strict=True))
+        labels = {int(keys[i]): names for i, names in listing.labels.items() if keys[i] > NEW}
+        self.report.labelled = take_source_labels(store, labels)
 
-    def _place_supplied(self, items: list[StoredItem], file: VectorFile) -> None:
-        positions = np.array([self.listing.position_of(item.entry.name) for item in items])
-        with file.appending(self.listing.vectors_at(positions)) as rows:
-            self.store.items.place(
-                (row, _starting_cost(item.entry), None, item.key)
-                for row, item in zip(rows, items, strict=True)
-            )
+    @property
+    def _numbers_on(self) -> bool:
+        """Whether new rows are numbered on from earlier ones, as those of frames with no ids are."""
+        return self.source.from_frames and not self.listing.has_ids and self.listing.files is None
 
     def _revise(self, plan: Plan) -> None:
-        items = self.store.items
-        renamed = [match for match in plan.kept if match.entry.name != match.item.entry.name]
-        displaced = [i for i in plan.gone if self.listing.position_of(i.entry.name) is not None]
-        moving = [(match.item, match.entry) for match in renamed] + [
-            (item, item.entry._replace(name=f"{item.entry.name} (replaced {item.key})"))
-            for item in displaced
-        ]
-        ids = self._free_ids([entry.name for _, entry in moving], {item.id for item, _ in moving})
-        items.update([(item, id, entry) for (item, entry), id in zip(moving, ids, strict=True)])
-        items.update(
-            [
-                (item, item.id, entry)
-                for item, _, entry in plan.kept + plan.changed
-                if entry.name == item.entry.name
-            ]
-        )
-        items.move_rows((None, match.item.key) for match in plan.changed)
-        items.mark_missing(item.key for item in plan.gone)
-        self.report.renamed, self.report.changed = len(renamed), len(plan.changed)
-        self.report.missing = sum(not item.missing for item in plan.gone)
+        items, report = self.store.items, self.report
+        revised = np.flatnonzero(plan.revised)
+        for keys in in_runs(plan.gone):
+            items.mark_missing(keys.tolist())
+        # Ids can change places, so all are given up before any is taken.
+        renamed = np.zeros(len(plan.keys), dtype=bool)
+        for positions in in_runs(revised):
+            stored = items.by_key(plan.keys[positions].tolist())
+            for position, key in zip(
+                positions.tolist(), plan.keys[positions].tolist(), strict=True
+            ):
+                item = stored[key]
+                name = item.entry.name if self._numbers_on else self.listing.names[position]
+                moved = item.source != self.source.key or item.replaced
+                renamed[position] = moved or name != item.entry.name
+            items.give_up_ids(plan.keys[positions[renamed[positions]]].tolist(), self.now)
+        for positions in in_runs(revised):
+            keys, entries = plan.keys[positions].tolist(), self.listing.entries_at(positions)
+            stored = items.by_key(keys)
+            if self._numbers_on:
+                entries = [
+                    e._replace(name=stored[k].entry.name)
+                    for e, k in zip(entries, keys, strict=True)
+                ]
+            ids = [stored[key].id for key in keys]
+            moving = np.flatnonzero(renamed[positions]).tolist()
+            for i, id in zip(
+                moving, self._take_ids([entries[i].name for i in moving]), strict=True
+            ):
+                ids[i] = id
+            items.update(self.source.key, zip(keys, ids, entries, strict=True))
+        self._free_succeeded_ids(plan)
+        outdated = plan.keys[plan.outdated].tolist()
+        items.forget_fingerprints(plan.redrawn)
+        for file in vector_files(self.store):
+            file.forget(outdated)
+        if len(plan.gone):
+            self.store.views.mark_changed()
+        report.renamed, report.changed = int(renamed.sum()), len(outdated)
 
-    def _part_from_labels(self, plan: Plan) -> None:
-        """Where an old name now holds something else, as on a reused memory card, the label
-        stays with the old item and the newcomer becomes an item of its own."""
-        consensus = self.store.answers.consensus_of(match.item.key for match in plan.changed)
-        labelled = [
-            match
-            for match in plan.changed
-            if match.item.key in consensus and match.item.row is not None
-        ]
-        strangers = self._unlike_their_old_selves(labelled) if labelled else []
-        if not strangers:
-            return
-        example = strangers[0].item.id
-        if self.listing.width:
-            raise InputError(
-                f"{len(strangers)} labelled item(s), {example!r} for one, now have other vectors: "
-                "if they are the same items pass --keep-labels, else save this under a new name"
-            )
-        _log.warning(
-            "%d labelled item(s), %r for one, now show something else. Their labels stay with "
-            "the old items, whose ids gain '(replaced)'.",
-            len(strangers),
-            example,
-        )
-        parted = {match.item.key for match in strangers}
-        plan.changed = [match for match in plan.changed if match.item.key not in parted]
-        plan.gone += [match.item for match in strangers]
-        plan.keys[[match.position for match in strangers]] = 0
-
-    def _unlike_their_old_selves(self, matches: list[Match]) -> list[Match]:
-        if self.listing.width:
-            new = self.listing.vectors_at(np.array([match.position for match in matches]))
-        else:
-            contents = [self.source.media_of(match.entry) for match in matches]
-            vectors, _ = self.space.embed_all(contents, self.progress, self.cluster)
-            if not vectors:
-                return []
-            matches, new = [matches[i] for i in vectors], np.array(list(vectors.values()))
-        old = VectorFile(self.store).read()[np.array([match.item.row for match in matches])]
-        cosines = (unit_rows(old) * unit_rows(new)).sum(axis=1)
-        return [m for m, cosine in zip(matches, cosines, strict=True) if cosine < _SAME_SUBJECT]
-
-    def _guard_batches_out(self, plan: Plan) -> None:
-        """A label that comes back under an id must not land on another item."""
-        reserved = {reservation.item for reservation in self.store.reservations.active()}
-        for item in [match.item for match in plan.kept] + plan.gone:
-            if item.key in reserved and item.source == self.source.key:
-                position = self.listing.position_of(item.entry.name)
-                if position is not None and plan.keys[position] != item.key:
-                    raise InputError(
-                        f"{item.id!r} is out for labelling, and its id would pass to another "
-                        "item: import or release that batch first"
+    def _free_succeeded_ids(self, plan: Plan) -> None:
+        """An item gives up its id as soon as its name holds anything else."""
+        for keys in in_runs(plan.gone):
+            gone = self.store.items.by_key(keys.tolist()).values()
+            self.store.items.mark_replaced(
+                [
+                    item
+                    for item in gone
+                    if not item.replaced
+                    and (
+                        item.source != self.source.key
+                        or self.listing.position_of(item.entry.name) is not None
                     )
+                ],
+                self.now,
+            )
 
-    def _free_ids(self, names: Sequence[str], vacated: set[str] | None = None) -> list[str]:
-        """The source's usual ids, except where another source has them."""
-        ids = [self.source.prefix + name for name in names]
-        if len(self.store.sources.all()) == 1:
+    def _warn_of_replaced(self, plan: Plan) -> None:
+        replaced = np.flatnonzero(plan.succeeding & (plan.keys == NEW))
+        if not len(replaced) or not np.isin(plan.gone, self.store.items.labelled_keys()).any():
+            return
+        _log.warning(
+            "%d id(s), %r for one, now name something else, and so new items. Labels stay with "
+            "the old items, whose ids gain '(replaced)'. If they are the same items, add the "
+            "source as it was, then as it is with --keep-labels.",
+            len(replaced),
+            self.source.prefix + self.listing.names[int(replaced[0])],
+        )
+
+    def _renew_supplied(self, plan: Plan, known: np.ndarray) -> None:
+        """Store the vectors that known items lack, or that have changed beside a text or file."""
+        store, file = self.store, VectorFile(self.store)
+        if self.listing.kind == "vector":
+            lacking = [item.key for item in store.items.unembedded()]
+            known = known[np.isin(plan.keys[known], lacking)]
+        X = file.read() if len(known) else None
+        for positions in in_runs(known):
+            items = store.items.by_key(keys := plan.keys[positions].tolist())
+            rows = np.array([-1 if items[key].row is None else items[key].row for key in keys])
+            vectors, stale = self.listing.vectors_at(positions), rows < 0
+            if X is not None and not stale.all():
+                stale[rows >= 0] = ~same_vectors(X[rows[rows >= 0]], vectors[rows >= 0])
+            if stale.any():
+                renewed = [items[keys[i]] for i in np.flatnonzero(stale)]
+                with file.appending(vectors[stale]) as new_rows:
+                    store.items.place(
+                        (row, _starting_cost(item.entry), item.key)
+                        for row, item in zip(new_rows, renewed, strict=True)
+                    )
+                self.report.changed += int((stale & (rows >= 0)).sum())
+
+    def _insert(self, positions: np.ndarray, file: VectorFile) -> range:
+        items, entries = self.store.items, self.listing.entries_at(positions)
+        if self._numbers_on:
+            numbers = count(items.count_in(self.source.key))
+            entries = [entry._replace(name=str(next(numbers))) for entry in entries]
+        if self.listing.pictures:
+            self.listing.write_pictures(positions, self.store.folder / FRAME_FILES)
+        with self.store.transaction():
+            ids = self._take_ids([entry.name for entry in entries])
+            if not self.listing.width:
+                return items.insert(self.source.key, ids, entries)
+            with file.appending(self.listing.vectors_at(positions)) as rows:
+                placements = list(zip(rows, map(_starting_cost, entries), strict=True))
+                return items.insert(self.source.key, ids, entries, placements)
+
+    def _note_folders(self, keys: np.ndarray, positions: np.ndarray) -> None:
+        if (files := self.listing.files) is None:
+            return
+        places = zip(keys[positions].tolist(), positions.tolist(), strict=True)
+        folders = ((key, self.source.folder_of(files[i].path or "")) for key, i in places)
+        self.store.metadata.set(FOLDER, folders)
+
+    def _take_ids(self, names: Sequence[str]) -> list[str]:
+        """The source's usual ids, taken from its missing items, but not from another source."""
+        items, ids = self.store.items, [self.source.prefix + name for name in names]
+        if not self._ids_may_be_taken:
             return ids
-        taken = set(self.store.items.keys_of(ids, or_former=False)) - (vacated or set())
+        holders = items.by_key(items.keys_of(ids, or_former=False).values()).values()
+        displaced = [item for item in holders if item.missing and item.source == self.source.key]
+        items.mark_replaced(displaced, self.now)
+        taken = {item.id for item in holders} - {item.id for item in displaced}
         return [self._spare_id(id) if id in taken else id for id in ids]
 
     def _spare_id(self, id: str) -> str:

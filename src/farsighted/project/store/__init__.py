@@ -9,7 +9,6 @@ from farsighted.project.store import migrations
 from farsighted.project.store.annotators import Annotators
 from farsighted.project.store.answers import Answers
 from farsighted.project.store.audits import Audits
-from farsighted.project.store.blocks import Blocks
 from farsighted.project.store.classes import Classes
 from farsighted.project.store.database import Database
 from farsighted.project.store.items import Items, StoredItem
@@ -40,7 +39,6 @@ class Store(Database):
         self.cache = folder / "cache"
         self.sources = Sources(self, folder)
         self.items = Items(self)
-        self.blocks = Blocks(self)
         self.metadata = Metadata(self)
         self.views = VectorFiles(self)
         self.classes = Classes(self)
@@ -62,6 +60,10 @@ class Store(Database):
         """Marks this project's keys, in a form that no spreadsheet takes for a number or date."""
         return f"k{self.setting('uid', '')[:6]}_"
 
+    def compact(self) -> None:
+        """Rewrite the database, so that nothing deleted lingers in its free space."""
+        self.run("VACUUM")
+
     def key_of(self, item: int) -> str:
         """An item's key as users see it."""
         return f"{self.key_prefix}{item}"
@@ -72,8 +74,8 @@ class Store(Database):
         is_ours = number != key and number.isascii() and number.isdecimal() and len(number) < 19
         return int(number) if is_ours else None
 
-    def find(self, ids: Iterable[str]) -> list[StoredItem]:
-        """The items with these ids or keys, in order."""
+    def find(self, ids: Iterable[str], removed: bool = False) -> list[StoredItem]:
+        """The items with these ids or keys, in order. One that was ``removed`` must be asked for."""
         ids = [ids] if isinstance(ids, str) else [str(id) for id in ids]
         keys = {id: key for id in ids if (key := self.item_of(id)) is not None}
         keys |= self.items.keys_of(id for id in ids if id not in keys)
@@ -81,4 +83,6 @@ class Store(Database):
         for id in ids:
             if keys.get(id) not in items:
                 raise InputError(f"the project has no item with the id {id!r}")
+            if items[keys[id]].removed and not removed:
+                raise InputError(f"the item {id!r} was removed from the project")
         return [items[keys[id]] for id in ids]

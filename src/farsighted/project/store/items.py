@@ -1,10 +1,11 @@
-"""The items, and which row of the vector file holds each."""
+"""The items, and which row of the first view's vector file holds each."""
 
 import math
-import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
 from farsighted.project.store.database import Database, from_cell, to_cell
 
@@ -31,7 +32,18 @@ class StoredItem(NamedTuple):
     starting_cost: float | None
     row: int | None
     missing: bool
+    removed: bool
+    sequence: int | None
     entry: Entry
+
+    @property
+    def replaced(self) -> bool:
+        """Whether its id has passed to another item."""
+        return self.missing and self.id.endswith(_replaced_id("", self.key))
+
+    @property
+    def erased(self) -> bool:
+        return self.removed and self.id == f"(erased {self.key})"
 
     @property
     def cost(self) -> float | None:
@@ -39,8 +51,14 @@ class StoredItem(NamedTuple):
 
 
 _ENTRY = ", ".join(Entry._fields)
-_SELECT = f"SELECT key, id, source, starting_cost, row, missing, {_ENTRY} FROM items"
+_SELECT = f"SELECT {', '.join(StoredItem._fields[:-1])}, {_ENTRY} FROM items"
 _NOT_READY = "(row IS NULL OR missing)"
+_UNDATED = "NOT dated AND path IS NOT NULL AND NOT missing"
+_LABELLED = "key IN (SELECT item FROM consensus WHERE classes IS NOT NULL)"
+
+
+def text_hash(text: str) -> str:
+    return xxh3_64_hexdigest(text.encode(errors="surrogatepass"))
 
 
 class Items:
@@ -56,17 +74,66 @@ class Items:
         rows = self._database.run_among(_SELECT + " WHERE key IN ({})", keys)
         return {row[0]: _stored(row) for row in rows}
 
+    def all(self) -> Iterator[StoredItem]:
+        return self._where("NOT removed")
+
     def of_source(self, source: int) -> Iterator[StoredItem]:
-        return self._where("source = ?", source)
+        return self._where("source = ? AND NOT removed", source)
+
+    def hashes_in(self, source: int) -> Iterator[list[tuple]]:
+        """Pages of ``(key, name, hash, missing, given cost)``, quicker than `of_source`."""
+        return self._database.pages(
+            "SELECT key, coalesce(name, id), hash, missing, given_cost FROM items"
+            " WHERE source = ? AND NOT removed",
+            source,
+        )
+
+    def count_in(self, source: int) -> int:
+        return int(self._database.value("SELECT count(*) FROM items WHERE source = ?", source))
 
     def with_files_outside(self, source: int) -> Iterator[StoredItem]:
-        return self._where("source != ? AND path IS NOT NULL AND NOT missing", source)
+        return self._where("source != ? AND path IS NOT NULL AND NOT removed", source)
 
-    def unembedded(self, source: int) -> list[StoredItem]:
-        rows = self._database.run(
-            f"{_SELECT} WHERE {_NOT_READY} AND NOT missing AND source = ? ORDER BY key", source
+    def unembedded(self) -> list[StoredItem]:
+        """Those that are present, and those that are missing but have a label to teach."""
+        return self._not_ready(f"row IS NULL AND NOT removed AND (NOT missing OR {_LABELLED})")
+
+    def removed(self) -> list[StoredItem]:
+        return self._not_ready("missing AND removed")
+
+    def replaced(self) -> list[StoredItem]:
+        return [item for item in self._not_ready("missing AND NOT removed") if item.replaced]
+
+    def undated(self) -> Iterator[StoredItem]:
+        return self._where(_UNDATED)
+
+    def count_undated(self) -> int:
+        return int(self._database.value(f"SELECT count(*) FROM items WHERE {_UNDATED}"))
+
+    def without_fingerprints(self) -> Iterator[StoredItem]:
+        return self._where(
+            "size IS NOT NULL AND row IS NOT NULL AND NOT missing"
+            " AND key NOT IN (SELECT item FROM fingerprints)"
         )
+
+    def labelled_keys(self) -> list[int]:
+        return [key for (key,) in self._database.run(f"SELECT key FROM items WHERE {_LABELLED}")]
+
+    def fingerprints(self, keys: Iterable[int]) -> dict[int, bytes]:
+        return dict(self._database.run_among("SELECT * FROM fingerprints WHERE item IN ({})", keys))
+
+    def in_sequence(self, sequence: int) -> list[StoredItem]:
+        rows = self._database.run(f"{_SELECT} WHERE sequence = ? ORDER BY frame", sequence)
         return [_stored(row) for row in rows]
+
+    def sequence_places(self) -> Iterator[list[tuple]]:
+        """Pages of ``(key, source, path, missing, sequence, frame)``."""
+        return self._database.pages(
+            "SELECT key, source, path, missing, sequence, frame FROM items WHERE 1"
+        )
+
+    def has_segments(self) -> bool:
+        return bool(self._database.run("SELECT 1 FROM items WHERE start IS NOT NULL LIMIT 1"))
 
     def keys_of(self, ids: Iterable[str], or_former: bool = True) -> dict[str, int]:
         """The keys of those ids that exist, or once did."""
@@ -114,22 +181,28 @@ class Items:
         )
 
     def placements(self, n_rows: int) -> Iterator[list[tuple]]:
-        """Pages of ``(key, row, cost, whether the cost was given, missing)``."""
+        """Pages of ``(key, row, cost, whether the cost was given, missing, sequence)``."""
         return self._database.pages(
-            "SELECT key, row, coalesce(given_cost, starting_cost), given_cost IS NOT NULL, missing"
-            " FROM items WHERE row < ?",
+            "SELECT key, row, coalesce(given_cost, starting_cost), given_cost IS NOT NULL, missing,"
+            " coalesce(sequence, key) FROM items WHERE row < ?",
             n_rows,
         )
 
     def counts(self) -> dict[str, int]:
-        missing, unreadable, pending = self._database.run(
-            "SELECT total(missing), total(NOT missing AND problem IS NOT NULL),"
+        absent, removed, unreadable, pending = self._database.run(
+            "SELECT total(missing), total(missing AND removed),"
+            " total(NOT missing AND problem IS NOT NULL),"
             f" total(NOT missing AND problem IS NULL) FROM items WHERE {_NOT_READY}"
         )[0]
-        present = self.last_key() - int(missing + unreadable)
-        return {"items": present, "pending": int(pending), "missing": int(missing)}
+        return {
+            "items": self.last_key() - int(absent + unreadable),
+            "pending": int(pending),
+            "missing": int(absent - removed),
+            "removed": int(removed),
+        }
 
     def count_embedded(self) -> int:
+        """The rows of the first view that belong to an item."""
         query = f"SELECT count(*) FROM items WHERE {_NOT_READY} AND row IS NULL"
         return self.last_key() - int(self._database.value(query))
 
@@ -166,24 +239,82 @@ class Items:
             )
         return range(first, first + len(ids))
 
-    def update(self, changes: Sequence[tuple[StoredItem, str, Entry]]) -> None:
-        """Give items a new id and description. Their old ids go on working where still free."""
-        renamed = [item for item, id, _ in changes if item.id != id]
-        now = time.time()
+    def give_up_ids(self, keys: Sequence[int], when: float) -> None:
+        """Free these items' ids, which go on working as former ids. `update` gives new ones."""
+        with self._database.transaction():
+            self._database.run_many(
+                "INSERT INTO former_ids SELECT id, key, ? FROM items WHERE key = ?",
+                [(when, key) for key in keys],
+            )
+            # Ids may change places, so each makes way for one that no file can have.
+            self._write("UPDATE items SET id = char(0) || key WHERE key = ?", [(k,) for k in keys])
+
+    def mark_replaced(self, items: Sequence[StoredItem], when: float) -> None:
+        """Free the ids of missing items for others."""
+        with self._database.transaction():
+            self.give_up_ids([item.key for item in items], when)
+            self._write(
+                "UPDATE items SET id = ?, name = ? WHERE key = ?",
+                [
+                    (to_cell(_replaced_id(item.id, item.key)), to_cell(item.entry.name), item.key)
+                    for item in items
+                ],
+            )
+
+    def update(self, source: int, changes: Iterable[tuple[int, str, Entry]]) -> None:
+        """Store each ``(key, id, entry)``, of an item that is present in this source."""
+        self._write(
+            f"UPDATE items SET missing = 0, (source, id, {_ENTRY}) ="
+            f" (?{', ?' * len(Entry._fields)}, coalesce(?, given_cost)) WHERE key = ?",
+            [(source, *_cells(id, entry), key) for key, id, entry in changes],
+        )
+
+    def set_costs(self, costs_and_keys: Iterable[tuple[float, int]]) -> None:
+        query = "UPDATE items SET given_cost = ?1 WHERE key = ?2 AND given_cost IS NOT ?1"
+        self._write(query, costs_and_keys)
+
+    def set_sequences(self, places: Sequence[tuple[int | None, int | None, int]]) -> None:
+        """Store each ``(sequence, frame, key)``."""
+        self._write("UPDATE items SET sequence = ?, frame = ? WHERE key = ?", places)
+
+    def mark_dated(self, keys: Iterable[int]) -> None:
+        self._database.run_many("UPDATE items SET dated = 1 WHERE key = ?", [(k,) for k in keys])
+
+    def keep_appearances(self, found: Sequence[tuple[int, str, bytes]]) -> None:
+        """Store each ``(key, hash, fingerprint)`` where the item has none yet."""
+        with self._database.transaction():
+            self._database.run_many(
+                "UPDATE items SET hash = ? WHERE key = ? AND hash IS NULL",
+                [(hash, key) for key, hash, _ in found],
+            )
+            self._database.run_many(
+                "INSERT OR IGNORE INTO fingerprints VALUES (?, ?)",
+                [(key, fingerprint) for key, _, fingerprint in found if fingerprint],
+            )
+
+    def forget_fingerprints(self, keys: Iterable[int]) -> None:
+        self._database.run_many("DELETE FROM fingerprints WHERE item = ?", [(k,) for k in keys])
+
+    def mark_removed(self, keys: Iterable[int]) -> None:
+        self._write(
+            "UPDATE items SET removed = 1, missing = 1, row = NULL, problem = NULL,"
+            " sequence = NULL, frame = NULL WHERE key = ?",
+            [(key,) for key in keys],
+        )
+
+    def erase(self, keys: Sequence[int]) -> None:
+        """Keep of removed items only their size and hashes, by which `add` leaves them out."""
         with self._database.transaction():
             self._write(
-                "INSERT INTO former_ids VALUES (?, ?, ?)",
-                [(to_cell(item.id), item.key, now) for item in renamed],
+                "UPDATE items SET id = '(erased ' || key || ')', name = NULL, kind = NULL,"
+                " path = NULL, text = NULL, given_cost = NULL, starting_cost = NULL,"
+                " modified_ns = iif(hash IS NULL, modified_ns, NULL) WHERE key = ?",
+                [(key,) for key in keys],
             )
-            # Ids may change places, so each is first vacated for one that no file can have.
-            self._write(
-                "UPDATE items SET id = char(0) || key WHERE key = ?",
-                [(item.key,) for item in renamed],
-            )
-            self._write(
-                f"UPDATE items SET missing = 0, (id, {_ENTRY}) ="
-                f" (?{', ?' * len(Entry._fields)}) WHERE key = ?",
-                [(*_cells(id, entry), item.key) for item, id, entry in changes],
+            list(self._database.run_among("DELETE FROM former_ids WHERE item IN ({})", keys))
+            self._database.run_many(
+                "UPDATE fingerprints SET fingerprint = ? WHERE item = ?",
+                [(erased_form(old), key) for key, old in self.fingerprints(keys).items()],
             )
 
     def mark_missing(self, keys: Iterable[int]) -> None:
@@ -195,25 +326,27 @@ class Items:
             [(to_cell(problem), key) for key, problem in problems],
         )
 
-    def place(self, placements: Iterable[tuple[int, float, str | None, int]]) -> None:
-        """Store each ``(row, starting cost, content hash, key)``."""
+    def place(self, placements: Iterable[tuple[int, float, int]]) -> None:
+        """Store each ``(row, starting cost, key)``."""
         self._write(
-            "UPDATE items SET row = ?, starting_cost = ?, hash = coalesce(?, hash), problem = NULL"
-            " WHERE key = ?",
-            list(placements),
+            "UPDATE items SET row = ?, starting_cost = ?, problem = NULL WHERE key = ?",
+            placements,
         )
 
     def move_rows(self, rows_and_keys: Iterable[tuple[int | None, int]]) -> None:
-        self._write("UPDATE items SET row = ? WHERE key = ?", list(rows_and_keys))
+        self._write("UPDATE items SET row = ? WHERE key = ?", rows_and_keys)
+
+    def _not_ready(self, condition: str, *parameters: Any) -> list[StoredItem]:
+        query = f"{_SELECT} WHERE {_NOT_READY} AND {condition}"
+        return sorted(map(_stored, self._database.run(query, *parameters)))
 
     def _where(self, condition: str, *parameters: Any) -> Iterator[StoredItem]:
         for page in self._database.pages(f"{_SELECT} WHERE {condition}", *parameters):
             yield from map(_stored, page)
 
-    def _write(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        if rows:
-            with self._database.transaction():
-                self._database.run_many(sql, rows)
+    def _write(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._database.transaction():
+            if self._database.run_many(sql, rows) > 0:
                 self._database.set(items_version=uuid.uuid4().hex)
 
 
@@ -223,7 +356,16 @@ def _cells(id: str, entry: Entry) -> tuple:
 
 
 def _stored(row: tuple) -> StoredItem:
-    key, id, source, starting_cost, vector_row, missing, name, kind, path, text, *rest = row
+    key, id, source, cost, place, missing, removed, sequence, name, kind, path, text, *rest = row
     id = from_cell(id)
     entry = Entry(from_cell(name) or id, kind, from_cell(path), from_cell(text), *rest)
-    return StoredItem(key, id, source, starting_cost, vector_row, bool(missing), entry)
+    return StoredItem(key, id, source, cost, place, bool(missing), bool(removed), sequence, entry)
+
+
+def _replaced_id(id: str, key: int) -> str:
+    return f"{id} (replaced {key})"
+
+
+def erased_form(fingerprint: bytes) -> bytes:
+    """A hash of a fingerprint, which unlike the fingerprint shows nothing of a picture."""
+    return xxh3_128_digest(fingerprint)

@@ -2,20 +2,26 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from farsighted import media
+from farsighted.errors import UnreadableError
 from farsighted.project.store.database import Database
-from farsighted.project.store.items import Entry
+from farsighted.project.store.items import Entry, Items, StoredItem
 
-if TYPE_CHECKING:
-    from farsighted.media import Media
+FRAME_FILES = "files"
 
 
 @dataclass
 class Source:
-    """``location`` is an absolute path or a URL; ``options`` say how it was read."""
+    """``location`` is an absolute path or a URL; ``options`` say how it was read.
+
+    All frames make one source, ``from_frames``, whose location is the project's folder for the
+    pictures that they held.
+    """
 
     location: str
     is_folder: bool
@@ -23,6 +29,9 @@ class Source:
     prefix: str = ""
     options: dict[str, Any] = field(default_factory=dict)
     skipped: list[tuple[str, str]] = field(default_factory=list)
+    from_frames: bool = False
+    has_ids: bool = False
+    columns: dict[str, Any] | None = None  # A table's, as `ItemColumns.to_json` gives them.
 
     @property
     def is_remote(self) -> bool:
@@ -31,6 +40,8 @@ class Source:
     @property
     def name(self) -> str:
         place = Path(self.location)
+        if self.from_frames:
+            return "frame"
         return (place.name if self.is_folder else place.stem) or "source"
 
     def locate(self, path: str) -> str:
@@ -39,18 +50,22 @@ class Source:
             return path
         if self.is_remote:
             return f"{self.location}/{path}"
-        root = Path(self.location) if self.is_folder else Path(self.location).parent
-        return os.path.normpath(root / path)
+        root = self.location if self.is_folder else os.path.dirname(self.location)  # noqa: PTH120
+        return os.path.normpath(os.path.join(root, path))  # noqa: PTH118 (Path is slow)
 
-    def media_of(self, entry: Entry) -> "Media":
-        from farsighted.media import Media
+    def folder_of(self, path: str) -> str:
+        """A file's folder as its id shows it, or that folder's own name if its id shows none."""
+        named = self.prefix + path if self.is_folder and not self.from_frames else path
+        return named.rpartition("/")[0] or Path(self.locate(path)).parent.name
 
+    def media_of(self, entry: Entry) -> media.Media:
+        """What the entry points at, unchecked."""
         path = None if entry.path is None else self.locate(entry.path)
-        return Media(entry.kind, path, entry.text, entry.start, entry.end)
+        return media.Media(entry.kind, path, entry.text, entry.start, entry.end)
 
 
 class Sources:
-    def __init__(self, database: Database, project: Path) -> None:
+    def __init__(self, database: Database, project: Path = Path()) -> None:
         self._database = database
         self._project = project
 
@@ -60,9 +75,12 @@ class Sources:
             fields = json.loads(description)
             nearby = fields.pop("from_project")
             source = sources[key] = Source(**fields | {"key": key})
+            if source.from_frames:
+                source.location = str(self._project / FRAME_FILES)
             # A project and its source that moved together still find each other.
-            if nearby and not Path(source.location).exists() and (self._project / nearby).exists():
-                source.location = str((self._project / nearby).resolve())
+            elif nearby and self._project.is_absolute() and not Path(source.location).exists():
+                beside = self._project / nearby
+                source.location = str(beside.resolve()) if beside.exists() else source.location
         return sources
 
     def save(self, source: Source) -> None:
@@ -73,6 +91,54 @@ class Sources:
             self._database.run(
                 "INSERT OR REPLACE INTO sources VALUES (?, ?)", source.key, json.dumps(description)
             )
+
+    def skipped(self, source: int | None = None) -> list[tuple[str, str]]:
+        """Each file that could not be read, with the reason, in one source or in all."""
+        skipped = Items(self._database).unreadable() + [
+            (key, found.prefix + path, reason)
+            for key, found in self.all().items()
+            for path, reason in found.skipped
+        ]
+        return sorted((id, reason) for key, id, reason in skipped if source in (None, key))
+
+    def media_of(self, items: Sequence[StoredItem]) -> list[media.Media | None]:
+        """What to show of each item: None for a bare vector, or if its file holds something else.
+
+        Files are checked now, since one may have been overwritten after the last `add`.
+        """
+        sources, found = self.all(), []
+        for item in items:
+            content = sources[item.source].media_of(item.entry) if item.entry.kind else None
+            found.append(content if content and self._still_holds(content, item) else None)
+        return found
+
+    def _still_holds(self, content: media.Media, item: StoredItem) -> bool:
+        entry = item.entry
+        if content.path is None:
+            return True
+        if entry.size is None or "://" in content.path:
+            return not item.replaced
+        try:
+            status = os.stat(content.path)  # noqa: PTH116
+        except OSError:
+            return not item.replaced  # Whoever opens it says that it is gone.
+        if (status.st_size, status.st_mtime_ns) == (entry.size, entry.modified_ns):
+            return not item.replaced or self._has_same_content(content, item)
+        if entry.hash is None:
+            return not item.missing and status.st_size == entry.size
+        return self._has_same_content(content, item)
+
+    def _has_same_content(self, content: media.Media, item: StoredItem) -> bool:
+        try:
+            if media.content_hash(content.path or "") == item.entry.hash:
+                return True
+            old = Items(self._database).fingerprints([item.key]).get(item.key)
+            if old is None or item.missing:
+                return False
+            encoding = self._database.setting("encoding")
+            return media.same_appearance(old, media.fingerprint(content, encoding))
+        except UnreadableError:
+            return False
 
     def _from_project(self, source: Source) -> str | None:
         if source.is_remote or Path(source.location).anchor != self._project.anchor:

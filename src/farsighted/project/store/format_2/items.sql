@@ -15,15 +15,20 @@ CREATE TABLE items (
     end REAL,
     size INTEGER,
     modified_ns INTEGER,
-    hash TEXT,
+    hash TEXT, -- of its file's bytes, its text or, with neither, its vector
     given_cost REAL,
     starting_cost REAL,
-    row INTEGER, -- in the vector file; NULL until embedded
+    row INTEGER, -- in the first view's vector file; NULL until embedded
     problem TEXT, -- why it could not be read
     missing INTEGER NOT NULL DEFAULT 0,
-    removed INTEGER NOT NULL DEFAULT 0
+    removed INTEGER NOT NULL DEFAULT 0, -- such an item is also missing, and has no row
+    dated INTEGER NOT NULL DEFAULT 0, -- whether its file was searched for a capture time
+    sequence INTEGER, -- the key of its sequence's first item
+    frame INTEGER -- its place in that sequence
 );
 CREATE INDEX items_not_ready ON items (missing, problem) WHERE row IS NULL OR missing;
+CREATE INDEX items_by_sequence ON items (sequence, frame) WHERE sequence IS NOT NULL;
+CREATE INDEX items_with_segments ON items (start) WHERE start IS NOT NULL;
 
 CREATE TABLE former_ids (
     id TEXT NOT NULL,
@@ -32,8 +37,36 @@ CREATE TABLE former_ids (
 );
 CREATE INDEX former_ids_by_id ON former_ids (id, until);
 
+-- How each file looked or read when it was first embedded.
+CREATE TABLE fingerprints (
+    item INTEGER PRIMARY KEY REFERENCES items,
+    fingerprint BLOB NOT NULL -- of an erased item, only a hash of it
+);
+
+CREATE TABLE metadata (
+    name TEXT NOT NULL,
+    chunk INTEGER NOT NULL,
+    cells TEXT NOT NULL, -- JSON list: the values of the 1,024 items from key 1,024 * chunk on
+    UNIQUE (name, chunk)
+);
+
+CREATE TABLE vector_files (
+    view TEXT PRIMARY KEY,
+    file TEXT NOT NULL,
+    width INTEGER NOT NULL,
+    dtype TEXT NOT NULL -- '<f2', '<f4' or 'sparse'
+);
+
+-- A dense block is its rows. A sparse one is the int32 lengths of its rows, then their int32
+-- columns, then their float32 values.
 CREATE TABLE blocks (
-    first_row INTEGER PRIMARY KEY,
+    view TEXT NOT NULL REFERENCES vector_files,
+    first_row INTEGER NOT NULL,
     rows INTEGER NOT NULL,
-    checksum TEXT NOT NULL
+    first_byte INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    checksum TEXT NOT NULL,
+    items BLOB, -- each row's int64 item key, or 0; NULL in the first view, whose rows are in items
+    used INTEGER NOT NULL, -- how many of those keys are not 0
+    PRIMARY KEY (view, first_row)
 );

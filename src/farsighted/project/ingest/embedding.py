@@ -1,0 +1,267 @@
+"""Making the vectors that a project's items lack: the quick views first, then the slow ones."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import islice
+
+import numpy as np
+
+from farsighted import media
+from farsighted.cluster import Cluster
+from farsighted.project.records import Progress
+from farsighted.project.schema import Schema, View
+from farsighted.project.store import Store
+from farsighted.project.store.database import UnwritableError
+from farsighted.project.store.items import StoredItem
+from farsighted.project.store.metadata import CAPTURED_AT
+from farsighted.project.store.vector_file import VectorFile, vector_files
+
+_log = logging.getLogger(__name__)
+
+# In a larger pool, a slow view covers a sample and the labelled items.
+MOST_EMBEDDED_IN_FULL = 20_000
+SAMPLE = 5_000
+
+
+@dataclass
+class Embedding:
+    """``source`` is the key of one that has just been listed: its unreadable files are retried."""
+
+    store: Store
+    progress: Progress
+    cluster: Cluster | None = None
+    source: int | None = None
+    embedder: media.Embedder | None = None
+
+    @property
+    def _schema(self) -> Schema:
+        schema = Schema.of(self.store)
+        assert schema is not None
+        return schema
+
+    def forget_outdated(self) -> int:
+        """Drop the vectors that an earlier release's preprocessing got wrong. Labels stay."""
+        store, schema, sources = self.store, self._schema, self.store.sources.all()
+        forgotten = 0
+        for place, view in enumerate(schema.views):
+            if view.model is None or view.model.preprocessing == media.PREPROCESSING:
+                continue
+            keys = [
+                item.key
+                for item in store.items.all()
+                if media.is_outdated(
+                    view.model, sources[item.source].media_of(item.entry), schema.encoding
+                )
+            ]
+            if keys:
+                _log.info("%d item(s) are now read better, and will be embedded again.", len(keys))
+            views = list(self._schema.views)
+            views[place] = view._replace(
+                model=view.model._replace(preprocessing=media.PREPROCESSING)
+            )
+            with store.transaction():
+                VectorFile(store, view.name).forget(keys)
+                replace(schema, views=tuple(views)).save(store)
+            forgotten += len(keys)
+        return forgotten
+
+    def embed_quick_views(self) -> int:
+        """Embed the items that have no row yet, by the first model and as words."""
+        store, views = self.store, self._schema.views
+        if not views or views[0].model is None:
+            return 0
+        views = (views[0], *(view for view in views[1:] if view.is_words))
+        failed = {id for source, id, _ in store.items.unreadable() if source != self.source}
+        items = [item for item in store.items.unembedded() if item.id not in failed]
+        # Shuffled, so that what is ready at any moment is a fair sample to select from.
+        items = [items[i] for i in np.random.default_rng(0).permutation(len(items))]
+        first, *others = (VectorFile(store, view.name) for view in views)
+        embedded = 0
+        for keys, batch, failures in self._batches(items, views, "Embedding"):
+            store.items.mark_unreadable(failures)
+            if keys:
+                costs = np.round(batch.costs, 2).tolist()
+                with first.appending(batch.vectors[0]) as rows:
+                    store.items.place(zip(rows, costs, keys, strict=True))
+                    self._keep_appearances(keys, batch)
+                    for file, vectors in zip(others, batch.vectors[1:], strict=True):
+                        file.add(vectors, keys)
+                embedded += len(keys)
+        return embedded
+
+    def embed_slow_view(self, view: View) -> int:
+        """Embed every item in a small pool; in a large one, a sample and the labelled items."""
+        keys = VectorFile(self.store).owners()
+        wanted = keys[keys > 0]
+        counts = self.store.items.counts()
+        if counts["items"] > MOST_EMBEDDED_IN_FULL and not (
+            self._schema.embed_all or view.is_words
+        ):
+            # An item's priority never changes, so a growing pool keeps most of its sample.
+            priority = np.random.default_rng(0).random(wanted.max(initial=0) + 1)[wanted]
+            sample = wanted[np.argsort(priority)[:SAMPLE]]
+            wanted = np.concatenate(
+                [np.intersect1d(self.store.items.labelled_keys(), wanted), sample]
+            )
+        made = self.complete(view, dict.fromkeys(wanted.tolist()))
+        if len(wanted) >= np.count_nonzero(keys) > MOST_EMBEDDED_IN_FULL and not view.is_words:
+            VectorFile(self.store, view.name).sort(keys)  # Or each snapshot would copy it.
+        return made
+
+    def complete(self, view: View, keys: Iterable[int]) -> int:
+        """Embed those of these items that a view other than the first lacks."""
+        file, wanted = VectorFile(self.store, view.name), np.fromiter(keys, np.int64)
+        lacking = wanted[~np.isin(wanted, file.owners())].tolist()
+        found = self.store.items.by_key(lacking)
+        items = [found[key] for key in lacking if key in found and found[key].row is not None]
+        batches = self._batches(items, [view], f"Embedding with {view.name}")
+        return sum(file.add(batch.vectors[0], keys) for keys, batch, _ in batches if keys)
+
+    def take_fingerprints(self) -> None:
+        """Examine files that have none: those of format 1, and those beside supplied vectors."""
+        items = list(self.store.items.without_fingerprints())
+        if self._schema.width and len(items) > MOST_EMBEDDED_IN_FULL:
+            labelled = set(self.store.items.labelled_keys())
+            items = [item for item in items if item.key in labelled]
+        for keys, batch, _ in self._batches(items, [], "Examining files"):
+            self._keep_appearances(keys, batch)
+
+    def read_capture_times(self) -> None:
+        store = self.store
+        if self._schema.kind in ("text", "vector"):
+            return
+        undated, done, total = store.items.undated(), 0, store.items.count_undated()
+        with ThreadPoolExecutor(4) as threads:
+            while some := list(islice(undated, 2048)):
+                found = self._within_reach(some)
+                keys = [item.key for item, _ in found]
+                times = list(threads.map(capture_time, (content for _, content in found)))
+                with store.transaction():
+                    given = store.metadata.column(CAPTURED_AT, keys)
+                    values = (old or new for old, new in zip(given, times, strict=True))
+                    store.metadata.set(CAPTURED_AT, zip(keys, values, strict=True))
+                    store.items.mark_dated(keys)
+                self.progress("Reading capture times", done := done + len(some), total)
+
+    def _keep_appearances(self, keys: list[int], batch: media.Embedded) -> None:
+        if self._schema.kind == "text":  # A text that the store holds is known by its hash.
+            items = self.store.items.by_key(keys)
+            is_file = [items[key].entry.path is not None for key in keys]
+        else:
+            is_file = [True] * len(keys)
+        found = zip(keys, batch.hashes, batch.fingerprints, strict=True)
+        self.store.items.keep_appearances(
+            [one for one, kept in zip(found, is_file, strict=True) if kept]
+        )
+
+    def _within_reach(self, items: Sequence[StoredItem]) -> list[tuple[StoredItem, media.Media]]:
+        """Those whose content can be had, or whose failure is worth reporting."""
+        return [
+            (item, content)
+            for item, content in zip(items, self.store.sources.media_of(items), strict=True)
+            if content
+            and (
+                (item.source == self.source and not item.missing)
+                or content.path is None
+                or "://" in content.path
+                or os.path.exists(content.path)  # noqa: PTH110 (Path is slow)
+            )
+        ]
+
+    def _batches(
+        self, items: Sequence[StoredItem], views: Sequence[View], stage: str
+    ) -> Iterator[tuple[list[int], media.Embedded, list[tuple[int, str]]]]:
+        """Each batch, with the keys of its successes and those of its failures."""
+        found = self._within_reach(items)
+        contents, models = [content for _, content in found], [v.model for v in views if v.model]
+        if self.embedder and contents:
+            batches: Iterable[media.Embedded] = [self.embedder.embed(contents, models)]
+        else:
+            batches = embed(contents, models, self._schema, self.progress, self.cluster, stage)
+        for batch in batches:
+            failures = [(found[i][0].key, reason) for i, reason in batch.failures]
+            done = [found[i][0] for i in batch.positions.tolist()]
+            same = [
+                item.entry.size is None or item.entry.hash in (None, hash) or self._is_current(item)
+                for item, hash in zip(done, batch.hashes, strict=True)
+            ]
+            if not all(same):
+                failures += [
+                    (item.key, "it changed while it was being read")
+                    for item, kept in zip(done, same, strict=True)
+                    if not kept
+                ]
+                batch = _only(batch, np.flatnonzero(same))
+            yield [item.key for item, kept in zip(done, same, strict=True) if kept], batch, failures
+
+    def _is_current(self, item: StoredItem) -> bool:
+        return self.store.sources.media_of([item]) != [None]
+
+
+def embed(
+    contents: Sequence[media.Media],
+    models: Sequence[media.ModelSpec],
+    schema: Schema,
+    progress: Progress,
+    cluster: Cluster | None,
+    stage: str = "Embedding",
+) -> Iterator[media.Embedded]:
+    """`media.embed`, with its progress reported."""
+    if not contents:
+        return
+    progress(stage, done := 0, len(contents))
+    for batch in media.embed(contents, models, cluster, encoding=schema.encoding):
+        yield batch
+        progress(stage, done := done + len(batch.positions) + len(batch.failures), len(contents))
+
+
+def complete_views(
+    store: Store,
+    keys: Iterable[int],
+    progress: Progress | None = None,
+    cluster: Cluster | None = None,
+    embedder: media.Embedder | None = None,
+) -> int:
+    """Compute these items' slow views, without waiting for `add`. Returns the vectors made.
+
+    A view that `add` has not begun is left to it, and a read-only project is left as it is.
+    """
+    schema, keys, made = Schema.of(store), list(keys), 0
+    if schema is None or not (store.is_writable and os.access(store.folder, os.W_OK)):
+        return 0
+    job = Embedding(store, progress or (lambda *_: None), cluster, embedder=embedder)
+    with suppress(UnwritableError):
+        for view in schema.views[1:]:
+            if not view.is_words and store.views.end(view.name)[0]:
+                made += job.complete(view, keys)
+        if made:
+            store.views.mark_changed()
+    return made
+
+
+def tidy(store: Store, thorough: bool = False) -> int:
+    """Drop every view's damaged and unused rows. Returns how many vectors were lost."""
+    return sum(file.tidy(thorough) for file in vector_files(store))
+
+
+def _only(batch: media.Embedded, kept: np.ndarray) -> media.Embedded:
+    return batch._replace(
+        positions=batch.positions[kept],
+        vectors=tuple(vectors[kept] for vectors in batch.vectors),
+        costs=batch.costs[kept],
+        hashes=[batch.hashes[i] for i in kept],
+        fingerprints=[batch.fingerprints[i] for i in kept],
+    )
+
+
+def capture_time(content: media.Media) -> str | None:
+    """As ISO text. That of a clip is when it starts."""
+    if (moment := media.capture_time(content.path or "")) is None:
+        return None
+    moment += timedelta(seconds=content.start or 0)
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
