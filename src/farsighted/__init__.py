@@ -4,15 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from farsighted.classifier import Classifier
     from farsighted.errors import FarsightedError
     from farsighted.learner import ActiveLearner
     from farsighted.project import Project
     from farsighted.search import HyperplaneIndex, SimilarityIndex
 
-__all__ = ["ActiveLearner", "FarsightedError", "HyperplaneIndex", "Project", "SimilarityIndex"]
+__all__ = [
+    "ActiveLearner",
+    "Classifier",
+    "FarsightedError",
+    "HyperplaneIndex",
+    "Project",
+    "SimilarityIndex",
+]
 
 _HOMES = {
     "ActiveLearner": "learner",
+    "Classifier": "classifier",
     "FarsightedError": "errors",
     "HyperplaneIndex": "search",
     "Project": "project",

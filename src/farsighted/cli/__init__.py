@@ -7,7 +7,7 @@ import sys
 import typer
 
 from farsighted.cli import add, batches, demo, label, labels, results, simulate, status
-from farsighted.cli.output import Messages, say
+from farsighted.cli.output import Messages, say, spell_out_unprintable
 from farsighted.errors import FarsightedError
 
 app = typer.Typer(
@@ -19,7 +19,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(demo.demo)
-app.command()(add.add)
+app.command(cls=add.AddCommand)(add.add)
+app.command()(labels.classes)
+app.command()(batches.goal)
 app.command()(batches.select)
 app.command()(label.label)
 app.command("import")(labels.import_labels)
@@ -27,11 +29,13 @@ app.command()(results.predict)
 app.command()(results.export)
 app.command()(results.similar)
 app.command()(status.status)
+app.command()(labels.mistakes)
+app.command()(results.save_classifier)
+app.command()(results.classify)
 app.command()(simulate.simulate)
 app.command()(batches.release)
 app.command()(add.relocate)
-app.command()(labels.classes)
-app.command()(labels.mistakes)
+app.command()(add.remove)
 
 
 def _show_version(asked: bool) -> None:
@@ -55,6 +59,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. An expected failure is one line, and exit status 1."""
+    spell_out_unprintable()
     try:
         app(arguments, prog_name="farsighted")
     except FarsightedError as error:

@@ -1,17 +1,26 @@
 """`import`, `classes` and `mistakes`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from farsighted.cli.options import Out, ProjectFolder, destination, open_project, text_option
-from farsighted.cli.output import count, printable, say
+from farsighted.cli.options import (
+    Out,
+    ProjectFolder,
+    destination,
+    open_project,
+    text_option,
+    with_options,
+)
+from farsighted.cli.output import count, say, show
+from farsighted.exchange import LabelReading
 
 if TYPE_CHECKING:
     from farsighted.project import ImportReport
 
 
+@with_options(LabelReading)
 def import_labels(
     folder: ProjectFolder,
     file: Annotated[
@@ -43,13 +52,7 @@ def import_labels(
             "if its ids have passed to other items.",
         ),
     ] = None,
-    id_column: Annotated[str | None, text_option("NAME", "The column of ids.")] = None,
-    label_column: Annotated[str | None, text_option("NAME", "The column of labels.")] = None,
-    seconds_column: Annotated[str | None, text_option("NAME", "The column of times.")] = None,
-    annotator_column: Annotated[str | None, text_option("NAME", "The column of names.")] = None,
-    where: Annotated[
-        list[str] | None, text_option("COLUMN=VALUE", "Take only these rows. May be repeated.")
-    ] = None,
+    **reading: Any,
 ) -> None:
     """Record the labels in a file: all of them, or none.
 
@@ -58,21 +61,15 @@ def import_labels(
     \b
     farsighted import otters batch.csv
     """
-    if any("=" not in condition for condition in where or ()):
-        raise typer.BadParameter("write it as COLUMN=VALUE", param_hint="--where")
     with open_project(folder) as project:
         report = project.import_labels(
             file,
             annotator=annotator,
             review=review,
             skip_unknown=skip_unknown,
-            id_column=id_column,
-            label_column=label_column,
-            seconds_column=seconds_column,
-            annotator_column=annotator_column,
             accept_predictions=accept_predictions,
             ids=ids,  # type: ignore[arg-type]
-            where=dict(condition.split("=", 1) for condition in where or ()) or None,
+            **reading,
         )
     _show_import(report)
 
@@ -162,7 +159,7 @@ def classes(
             if lost := before - project.status()["labelled"]:
                 say(f"{count(lost, 'item')} now without a label; the answers stay in the history.")
         for _, name, description in project.class_details:
-            typer.echo(printable(name) + (f"\t{printable(description)}" if description else ""))
+            show(f"{name}: {description}" if description else name)
 
 
 def mistakes(folder: ProjectFolder, out: Out = None) -> None:

@@ -41,6 +41,8 @@ class ProjectBase:
         with self._opening:
             if self._opened:
                 self._opened.close()
+            if self._warm:
+                self._warm.close()
             self._opened = self._warm = None
 
     def _labels_changed(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from farsighted.media import Media
@@ -66,6 +66,8 @@ class Item(NamedTuple):
     disputed: bool
     key: str
     reviewed: bool
+    metadata: dict[str, Any]
+    sequence: str | None  # The key of its sequence's first item.
 
 
 @dataclass
@@ -78,6 +80,8 @@ class AddReport:
     missing: int = 0
     embedded: int = 0
     labelled: int = 0
+    left_out: int = 0
+    described: int = 0
     skipped: list[tuple[str, str]] = field(default_factory=list)
 
 

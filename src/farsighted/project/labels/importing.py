@@ -78,7 +78,9 @@ def import_sheet(store: Store, sheet: Sheet, options: ImportOptions) -> ImportRe
 def first_unimported(store: Store, file: Path) -> str | None:
     """The place of a label that someone wrote in this file and that the log lacks, if any."""
     try:
-        rows = exchange.read_labels(file, multilabel=store.multilabel)
+        rows = exchange.read_labels(
+            file, multilabel=store.multilabel, encoding=store.setting("encoding")
+        )
     except InputError as error:
         # One of our sheets that no longer reads has been saved by someone.
         with file.open("rb") as opened:

@@ -59,13 +59,18 @@ class LabelMethods(ProjectBase):
         from farsighted.project.labels.importing import ImportOptions, Sheet, import_sheet
 
         store = self._store
-        rows = exchange.read_labels(file, multilabel=store.multilabel, **reading)
+        reading["encoding"] = reading.get("encoding") or store.setting("encoding")
+        rows = exchange.read_labels(
+            file, multilabel=store.multilabel, annotator=annotator, **reading
+        )
         if isinstance(file, str | Path):
             sheet = Sheet(Path(file).name, str(Path(file).resolve()), rows)
         else:
             sheet = Sheet("the data frame", "", rows)
         options = ImportOptions(annotator, review, skip_unknown, accept_predictions, ids)
         report = import_sheet(store, sheet, options)
+        if reading["encoding"] != store.setting("encoding") and not store.setting("encoding"):
+            store.set(encoding=reading["encoding"])
         self._labels_changed()
         return report
 

@@ -80,7 +80,6 @@ def record(store: Store, answers: Sequence[Answer], free: bool = False) -> int:
             history.append(entry)
             log.append(entry)
         store.answers.append(log)
-        store.audits.add(entry.item for entry in log if entry.audit)
     return len(log)
 
 
@@ -119,7 +118,7 @@ def _unseen(store: Store, answers: list[Answer]) -> list[Answer]:
 
 def _find_items(store: Store, answers: Sequence[Answer]) -> list[StoredItem]:
     """An id that has passed to another item since it went out could mean either."""
-    items = store.find(answer.id for answer in answers)
+    items = store.find((answer.id for answer in answers), removed=True)
     meant = {str(answer.id): item.key for answer, item in zip(answers, items, strict=True)}
     for id, key in store.reservations.sent_out_as(id for id in meant if not store.item_of(id)):
         if key != meant[id]:

@@ -1,9 +1,10 @@
-"""The items most like a query, through an index that the project keeps up by itself."""
+"""The items most like an item, a file or a phrase, through an index that is kept up by itself."""
 
 import os
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,81 +14,117 @@ from farsighted import media
 from farsighted.array_store import cached_arrays
 from farsighted.cluster import Cluster
 from farsighted.errors import DamagedError, InputError
-from farsighted.project.records import Progress
+from farsighted.media.kinds import kind_of_name
+from farsighted.pool.views import PartialView
 from farsighted.project.results.table import Table
-from farsighted.project.results.tables import make_table
-from farsighted.project.schema import Space
+from farsighted.project.results.tables import item_table
+from farsighted.project.schema import Schema, View
 from farsighted.project.snapshot import Snapshot
 from farsighted.project.store import Store
+from farsighted.project.where import Where
 from farsighted.search import SimilarityIndex
-from farsighted.vectors import unit_rows
+from farsighted.vectors import is_sparse, row_chunks, unit_rows
 
 # Below this a scan takes a fraction of a second, and an index would not repay its building.
 _ROWS_WORTH_INDEXING = 2_000_000
 # The learned metric changes with every label, so it reorders a shortlist and needs no index.
 _SHORTLIST = 5_000
+_MOST_EMBEDDED_FOR_A_PHRASE = 100
+
+Found = tuple[np.ndarray, np.ndarray]
+
+
+def phrase_view(schema: Schema) -> View | None:
+    """The first view that can embed words."""
+    return next(
+        (v for v in schema.views if v.model and media.can_embed_phrases(v.model, schema.kind)), None
+    )
 
 
 class Neighbours:
-    """Search over one snapshot."""
+    """Search over one snapshot. Distances are by the first view, unless a metric is learned."""
 
     def __init__(
-        self, store: Store, snapshot: Snapshot, progress: Progress, cluster: Cluster | None
+        self, store: Store, snapshot: Snapshot, embedder: media.Embedder, cluster: Cluster | None
     ) -> None:
-        self._store, self.snapshot = store, snapshot
-        self._progress, self._cluster = progress, cluster
+        self._store, self.snapshot, self._schema = store, snapshot, snapshot.schema
+        self._embedder, self._cluster = embedder, cluster
 
-    def similar(self, query: str | Path, k: int, seconds: float | None, learned: bool) -> Table:
+    def similar(
+        self,
+        query: str | Path,
+        k: int,
+        seconds: float | None,
+        where: Where,
+        view_weights: Mapping[str, float] | None,
+    ) -> Table:
+        """With ``view_weights``, the metric is learned in each of those views."""
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}")
-        vector, exclude = self._read_query(query)
-        if learned:
-            _, rows = self._search(vector, max(k, _SHORTLIST), seconds, exclude)
-            distances, rows = self._reorder(vector, rows, k)
+        exclude, first = ~(self.snapshot.usable & self.snapshot.mask(where)), self._schema.views[0]
+        views = [first] if view_weights is None else self._complete_views()
+        vectors = self._read_query(str(query), views, exclude)
+        if first.name not in vectors:
+            if view_weights is not None:
+                raise InputError("a learned metric compares two pictures: give an id or a file")
+            ((name, vector),) = vectors.items()
+            distances, rows = self._search_other_view(name, vector, k, exclude)
+        elif view_weights is None:
+            distances, rows = self._search(vectors[first.name], k, seconds, exclude)
         else:
-            distances, rows = self._search(vector, k, seconds, exclude)
+            _, rows = self._search(vectors[first.name], max(k, _SHORTLIST), seconds, exclude)
+            distances, rows = _nearest(
+                self._learned_distances(vectors, rows, view_weights), rows, k
+            )
         keys = self.snapshot.keys[rows].tolist()
-        ids = self._store.items.ids_of(keys)
-        distance = distances.astype(float).round(6).tolist()
-        return make_table(
-            self._store,
-            {
-                "id": [ids[key] for key in keys],
-                "distance": distance,
-                "key": list(map(self._store.key_of, keys)),
-            },
-        )
+        return item_table(self._store, keys, {"distance": distances.astype(float).round(6)})
 
-    def _read_query(self, query: str | Path) -> tuple[np.ndarray, np.ndarray]:
-        """Its vector, and a mask of the rows that cannot be an answer."""
-        exclude, text = ~self.snapshot.usable, str(query)
-        if keys := self._store.items.keys_of([text]):
-            (row,) = self.snapshot.rows_of(keys.values())
+    def _complete_views(self) -> list[View]:
+        ready = {n for n, view in self.snapshot.views.items() if not isinstance(view, PartialView)}
+        return [view for view in self._schema.views if view.name in ready]
+
+    def _read_query(self, text: str, views: list[View], exclude: np.ndarray) -> dict[str, Any]:
+        """Its vector in each view, as a matrix of one row. An item excludes itself."""
+        store, kind = self._store, self._schema.kind
+        if store.item_of(text) or store.items.keys_of([text]):
+            (row,) = self.snapshot.rows_of([store.find([text])[0].key])
             if row < 0:
                 raise InputError(f"{text!r} is not embedded: see 'farsighted status'")
             exclude[row] = True
-            return self.snapshot.X[[row]], exclude
-        space = Space.of(self._store)
-        assert space is not None
-        is_file = os.path.isfile(text)  # noqa: PTH113 (Path raises on a phrase that is too long)
-        if space.model is None or not (is_file or space.kind == "text"):
-            also = "" if space.model is None else ", and there is no such file"
-            raise InputError(f"the project has no item with the id {text!r}{also}")
-        if is_file:
-            kind: Any = "text" if space.kind == "text" else media.kind_of(text) or "image"
-            if (space.kind == "text") != (media.kind_of(text) == "text"):
-                raise InputError(f"{text} is not of this project's kind ({space.kind})")
-            content = media.Media(kind, path=str(Path(text).resolve()))
-        else:
-            content = media.Media("text", text=text)
-        vectors, failures = space.embed_all([content], self._progress)
-        if failures:
-            raise InputError(f"cannot search for {text!r}: {failures[0]}")
-        return vectors[0][None], exclude
+            if len(views) == 1:
+                return {views[0].name: self.snapshot.X[[row]]}
+            return {view.name: self.snapshot.views[view.name][[row]] for view in views}
+        absent = f"the project has no item with the id {text!r}"
+        if self._schema.width:
+            raise InputError(absent)
+        if os.path.isfile(text):  # noqa: PTH113 (Path raises on a phrase that is too long)
+            content = media.Media(media.kind_of(text) or kind, path=str(Path(text).resolve()))
+            if media.handler_for(content.kind).modality != media.handler_for(kind).modality:
+                raise InputError(f"{text} is not of this project's kind ({kind})")
+            batch = self._embedder.embed([content], [view.model for view in views if view.model])
+            if batch.failures:
+                raise InputError(f"cannot search for {text!r}: {batch.failures[0][1]}")
+            return {v.name: self._weighed(v, X) for v, X in zip(views, batch.vectors, strict=True)}
+        if kind_of_name(text) or not text.strip():  # A mistyped id is not a description.
+            raise InputError(f"{absent}, and there is no such file")
+        if (able := phrase_view(self._schema)) is None:
+            raise InputError(
+                f"{absent}, and none of its models reads words: to search by words, "
+                f"add its source again with --model {media.default_models(kind)[-1]}"
+            )
+        return {
+            view.name: self._weighed(view, self._embedder.embed_phrases([text], view.model))
+            for view in (views if able == views[0] else [able])
+            if view.model and media.can_embed_phrases(view.model, kind)
+        }
 
-    def _search(
-        self, vector: np.ndarray, k: int, seconds: float | None, exclude: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _weighed(self, view: View, vectors: Any) -> Any:
+        return media.apply_idf(vectors, self.snapshot.idf) if view.is_words else vectors
+
+    def _search(self, vector: Any, k: int, seconds: float | None, exclude: np.ndarray) -> Found:
+        if is_sparse(vector):
+            rows = np.flatnonzero(~exclude)
+            return _nearest(1 - (self.snapshot.X @ vector.T).toarray()[rows, 0], rows, k)
         if seconds is None and len(exclude) < _ROWS_WORTH_INDEXING:
             distances, rows = self._scan.search(vector, k, exclude=exclude)
         else:
@@ -96,6 +133,37 @@ class Neighbours:
                 with suppress(OSError):  # A full or read-only disk only slows the next search.
                     self._index.save(self._index_folder, vectors=False)
         return distances[0], rows[0]
+
+    def _search_other_view(self, name: str, vector: Any, k: int, exclude: np.ndarray) -> Found:
+        """Where the view lacks items, those likeliest to match are embedded for this search."""
+        if (view := self.snapshot.views.get(name)) is None:
+            raise InputError(f"searching by words needs {name}: wait for 'add', or run it again")
+        if not isinstance(view, PartialView):
+            rows = np.flatnonzero(~exclude)
+            return _nearest(1 - _products(view, vector[0])[rows], rows, k)
+        known = np.flatnonzero(view.row_of >= 0)
+        cosines = _products(view.vectors, vector[0])[view.row_of[known]]
+        # Ridge regression from the first view, on the items that have both.
+        X = self.snapshot.X[known].astype(np.float64)
+        X -= X.mean(axis=0)
+        gram = X.T @ X
+        weights = np.linalg.solve(
+            gram + np.eye(len(gram)) * gram.trace() / len(gram), X.T @ cosines
+        )
+        others = np.flatnonzero((view.row_of < 0) & ~exclude)
+        count = min(2 * k, _MOST_EMBEDDED_FOR_A_PHRASE)
+        _, likely = _nearest(-_products(self.snapshot.X, weights)[others], others, count)
+        items = self._store.find(map(self._store.key_of, self.snapshot.keys[likely].tolist()))
+        shown = dict(zip(likely.tolist(), self._store.sources.media_of(items), strict=True))
+        likely = np.array([row for row, content in shown.items() if content], dtype=np.int64)
+        rows, cosines = known[~exclude[known]], cosines[~exclude[known]]
+        if len(likely):
+            model = self._schema.view(name).model  # type: ignore[union-attr]
+            batch = self._embedder.embed([shown[row] for row in likely.tolist()], [model])
+            if len(batch.positions):
+                rows = np.append(rows, likely[batch.positions])
+                cosines = np.append(cosines, batch.vectors[0] @ vector[0])
+        return _nearest(1 - cosines, rows, k)
 
     @cached_property
     def _scan(self) -> SimilarityIndex:
@@ -115,17 +183,26 @@ class Neighbours:
         # An index holds for one vector file, which only ever grows.
         return self._store.cache / f"index-of-{self.snapshot.file}"
 
-    def _reorder(
-        self, vector: np.ndarray, rows: np.ndarray, k: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _learned_distances(
+        self, vectors: Mapping[str, Any], rows: np.ndarray, weights: Mapping[str, float]
+    ) -> np.ndarray:
+        """ITML in each dense view and the cosine in words, mixed as the learner mixes them."""
         stamp = [self.snapshot.version, self._store.answers.version()]
-        metric = cached_arrays(self._store.cache / "metric", stamp, self._learn_metric)
-        offsets = unit_rows(self.snapshot.X[rows]) - unit_rows(vector)
-        distances = np.linalg.norm(offsets @ metric["components"].T, axis=1)
-        nearest = np.argsort(distances, kind="stable")[:k]
-        return distances[nearest], rows[nearest]
+        total, squares = sum(weights.get(name, 0) for name in vectors), np.zeros(len(rows))
+        for number, (name, vector) in enumerate(vectors.items()):
+            X = self.snapshot.views[name]
+            if is_sparse(X):
+                own = 2 - 2 * (X[rows] @ vector.T).toarray()[:, 0]
+            else:
+                folder, learn = self._store.cache / f"metric-{number}", partial(self._learn, X)
+                components = cached_arrays(folder, [*stamp, name], learn)["components"]
+                own = np.square((unit_rows(X[rows]) - unit_rows(vector)) @ components.T).sum(axis=1)
+            if len(vectors) > 1:  # Each view has its own scale.
+                own *= weights.get(name, 0) / (total or 1) / (own.mean() or 1)
+            squares += own
+        return np.sqrt(squares.clip(min=0))
 
-    def _learn_metric(self) -> dict[str, np.ndarray]:
+    def _learn(self, X: np.ndarray) -> dict[str, np.ndarray]:
         from farsighted.similarity.itml import ITML
 
         consensus = self._store.answers.consensus()
@@ -135,5 +212,15 @@ class Neighbours:
             raise InputError(
                 "a learned metric needs two classes, and two labels in one: label more"
             )
-        metric = ITML(random_state=0).fit(unit_rows(self.snapshot.X[rows]), labels)
+        metric = ITML(random_state=0).fit(unit_rows(X[rows]), labels)
         return {"components": metric.components_.astype(np.float32)}
+
+
+def _products(X: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    return np.concatenate([X[rows] @ vector.astype(np.float32) for rows in row_chunks(X)])
+
+
+def _nearest(distances: np.ndarray, rows: np.ndarray, k: int) -> Found:
+    kept = np.argpartition(distances, k)[:k] if k < len(rows) else np.arange(len(rows))
+    kept = kept[np.lexsort((rows[kept], distances[kept]))]
+    return distances[kept], rows[kept]

@@ -1,117 +1,159 @@
-"""Predictions for a project's items, and for files outside it."""
+"""Predictions for a project's items. A label that people gave is never replaced by a guess."""
 
-import logging
 from collections.abc import Iterable, Sequence
-from functools import cache
-from pathlib import Path
+from functools import partial
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from farsighted.errors import InputError
+from farsighted.project.batches.goals import frozen_predictions
 from farsighted.project.consensus import ClassKeys
-from farsighted.project.ingest.matching import ENTRIES_AT_ONCE
-from farsighted.project.ingest.sources import list_source, source_at
 from farsighted.project.labels.classes import ClassNames
 from farsighted.project.records import Progress
+from farsighted.project.results.by_sequence import sequence_table
 from farsighted.project.results.table import Table
-from farsighted.project.results.tables import Spelling, label_cell, make_table
-from farsighted.project.schema import Space
+from farsighted.project.results.tables import Spelling, check_destination, item_table
 from farsighted.project.store import Store
-from farsighted.project.store.database import from_cell
 from farsighted.project.training import Trainer
+from farsighted.project.where import Where
 
-_log = logging.getLogger(__name__)
-_SUREST_GUESS = 0.9999  # A confidence of 1 is kept for labels that people gave.
+SUREST_GUESS = 0.9999  # A confidence of 1 is kept for labels that people gave.
+_ROWS_AT_ONCE = 100_000
+
+
+class Predictions(NamedTuple):
+    """For each item, its label as a place in ``labels``, which holds each set of classes once."""
+
+    keys: np.ndarray
+    rows: np.ndarray
+    labels: list[ClassKeys]
+    choice: np.ndarray
+    confidence: np.ndarray
+
+    @property
+    def by_person(self) -> np.ndarray:
+        return self.confidence == 1
 
 
 def predict_items(
-    store: Store, trainer: Trainer, ids: Iterable[str] | None, progress: Progress
-) -> Table:
-    """A labelled item keeps its label, with a confidence of 1."""
-    _require_labels(trainer)
+    store: Store, trainer: Trainer, ids: Iterable[str] | None, where: Where, progress: Progress
+) -> Predictions:
+    """The items with these ids, or all that are present, in the order in which they were added."""
+    require_evidence(trainer)
+    snapshot = trainer.snapshot
     if ids is None:
-        pairs = [pair for page in store.items.ready_ids(len(trainer.snapshot.X)) for pair in page]
-        if pending := store.items.counts()["pending"]:
-            _log.warning("%d item(s) are not embedded yet, and are left out.", pending)
+        rows = np.flatnonzero(snapshot.usable)
+        rows = rows[np.argsort(snapshot.keys[rows], kind="stable")]
     else:
-        pairs = [(item.key, item.id) for item in store.find(ids)]
-    rows = trainer.snapshot.rows_of(key for key, _ in pairs)
-    if (rows < 0).any():
-        pairs, rows = [pairs[i] for i in np.flatnonzero(rows >= 0)], rows[rows >= 0]
-    classes: list[ClassKeys] = []
-    confidence = np.empty(len(rows))
+        rows = snapshot.rows_among(item.key for item in store.find(ids))
+    if where:
+        rows = rows[snapshot.mask(where)[rows]]
+    keys, places = snapshot.keys[rows], dict[ClassKeys, int]()
+
+    def place_of(classes: ClassKeys) -> int:
+        return places.setdefault(classes, len(places))
+
+    choice, confidence = np.empty(len(rows), dtype=np.int32), np.empty(len(rows))
     # A run of rows lies on one shard, so a cluster gets them all at once.
-    step = max(1, len(rows)) if trainer.cluster else ENTRIES_AT_ONCE
+    step = max(1, len(rows)) if trainer.cluster else _ROWS_AT_ONCE
     for start in range(0, len(rows), step):
         run = slice(start, start + step)
-        some, confidence[run] = trainer.predict(rows[run])
-        classes += some
+        guesses, confidence[run] = trainer.learner.predict_rows(rows[run])
+        if guesses.dtype == object:
+            choice[run] = list(map(place_of, trainer.as_keys(guesses)))
+        else:
+            distinct, which = np.unique(guesses, return_inverse=True)
+            choice[run] = np.array(list(map(place_of, trainer.as_keys(distinct))))[which]
         if len(rows) > step:
-            progress("Predicting", len(classes), len(rows))
-    confidence = confidence.clip(max=_SUREST_GUESS)
-    by = ["model"] * len(pairs)
-    for place, (key, _) in enumerate(pairs):
-        if (agreed := trainer.consensus.get(key)) and agreed.classes is not None:
-            classes[place], confidence[place], by[place] = agreed.classes, 1.0, "person"
-    columns = _columns(store, [from_cell(id) for _, id in pairs], classes, confidence)
-    columns["labelled_by"], columns["key"] = by, [store.key_of(key) for key, _ in pairs]
-    columns["check"] = list(map(Spelling(store).check, classes))
-    return make_table(store, columns)
+            progress("Predicting", min(run.stop, len(rows)), len(rows))
+    for place, (classes, chance) in frozen_predictions(store, keys).items():
+        choice[place], confidence[place] = place_of(classes), chance
+    confidence = confidence.clip(max=SUREST_GUESS).round(4)
+    given = {key: one.classes for key, one in trainer.consensus.items() if one.classes is not None}
+    labelled = np.flatnonzero(np.isin(keys, np.fromiter(given, np.int64, len(given))))
+    choice[labelled] = [place_of(given[key]) for key in keys[labelled].tolist()]
+    confidence[labelled] = 1.0
+    return Predictions(keys, rows, list(places), choice, confidence)
 
 
-def predict_source(store: Store, trainer: Trainer, place: str | Path, progress: Progress) -> Table:
-    """Label a folder, table or array without adding it."""
-    _require_labels(trainer)
-    source, space = source_at(place), Space.of(store)
-    assert space is not None
-    # Read as the project's own sources were, so that clips have the length it was trained on.
-    for known in store.sources.all().values():
-        if known.is_folder and source.is_folder:
-            source.options |= known.options
-    listing = list_source(source, progress, multilabel=store.multilabel, usual_kind=space.kind)
-    space.check_accepts(listing)
-    found: dict[int, tuple[ClassKeys, float]] = {}
-    skipped = list(listing.skipped)
-
-    def classify(positions: Sequence[int], vectors: np.ndarray) -> None:
-        classes, confidence = trainer.predict_vectors(vectors)
-        found.update(zip(positions, zip(classes, confidence.tolist(), strict=True), strict=True))
-
-    entries = list(listing.entries)
-    media = [source.media_of(entry) if entry.kind else None for entry in entries]
-    if listing.width:
-        for start in range(0, len(entries), ENTRIES_AT_ONCE):
-            run = range(start, min(start + ENTRIES_AT_ONCE, len(entries)))
-            classify(run, listing.vectors_at(np.array(run)))
-    else:
-        for batch in space.embed([one for one in media if one], progress, trainer.cluster):
-            skipped += [(entries[position].name, reason) for position, reason in batch.failures]
-            if len(batch.positions):
-                classify([int(position) for position in batch.positions], batch.vectors)
-    for name, reason in skipped:
-        _log.warning("Skipped %s: %s", name, reason)
-    order = sorted(found)
-    columns = _columns(
-        store,
-        [entries[position].name for position in order],
-        [found[position][0] for position in order],
-        np.array([found[position][1] for position in order]).clip(max=_SUREST_GUESS),
-    )
-    return make_table(store, columns, [media[position] for position in order])
-
-
-def _columns(
-    store: Store, ids: list[str], classes: list[ClassKeys], confidence: np.ndarray
-) -> dict[str, Sequence]:
-    names, cell = ClassNames(store), label_cell(store)
-    spell = cache(lambda keys: cell(names.decode(keys)))
-    return {
-        "id": ids,
-        "label": list(map(spell, classes)),
-        "confidence": confidence.round(4).tolist(),
-    }
-
-
-def _require_labels(trainer: Trainer) -> None:
+def require_evidence(trainer: Trainer) -> None:
     if not trainer.has_learned:
         raise InputError("nothing is labelled yet: label a batch, or import labels, first")
+
+
+def predictions_table(
+    store: Store, trainer: Trainer, found: Predictions, probabilities: bool
+) -> Table:
+    spell = Spelling(store)
+    columns = {
+        "label": _spread(map(spell.cell, found.labels), found.choice),
+        "confidence": found.confidence,
+    }
+    later = {"labelled_by": _spread(["model", "person"], found.by_person.astype(np.int8))}
+    if probabilities:
+        later |= _probability_columns(store, trainer, found)
+    checks = _spread(map(spell.check, found.labels), found.choice)
+    return item_table(store, found.keys.tolist(), columns, later, checks)
+
+
+def sequences_table(store: Store, trainer: Trainer, found: Predictions) -> Table:
+    from farsighted.project.ingest.sequences import sequence_names
+
+    assert trainer.snapshot.sequences is not None
+    sequences = trainer.snapshot.sequences[found.rows].tolist()
+    return sequence_table(
+        map(sequence_names(store, sequences).__getitem__, sequences),
+        _spread(map(Spelling(store).cell, found.labels), found.choice),
+        found.confidence.tolist(),
+        store.metadata.table(found.keys.tolist()),
+        partial(check_destination, store),
+    )
+
+
+def probability_heading(name: str) -> str:
+    return f"p_{name}"
+
+
+class RankedIds(Sequence[str]):
+    """The ids of some items, looked up only when asked for."""
+
+    def __init__(self, store: Store, keys: np.ndarray) -> None:
+        self._store, self._keys = store, keys
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    @overload
+    def __getitem__(self, place: int) -> str: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[str]: ...
+    def __getitem__(self, place: int | slice) -> str | list[str]:
+        keys = np.atleast_1d(self._keys[place]).tolist()
+        ids = self._store.items.ids_of(keys)
+        return [ids[key] for key in keys] if isinstance(place, slice) else ids[keys[0]]
+
+
+def least_confident(store: Store, found: Predictions, name: str | None) -> RankedIds:
+    kept = ~found.by_person
+    if name is not None:
+        key = ClassNames(store).key(name)
+        kept &= np.array([key in classes for classes in found.labels], dtype=bool)[found.choice]
+    return RankedIds(store, found.keys[kept][np.argsort(found.confidence[kept], kind="stable")])
+
+
+def _probability_columns(store: Store, trainer: Trainer, found: Predictions) -> dict[str, Any]:
+    """A column for every class. People's labels are certain."""
+    known = trainer.learner.classes_.tolist()
+    chances = trainer.learner.predict_proba_rows(found.rows).clip(max=SUREST_GUESS).round(4)
+    columns, by_person = {}, found.by_person
+    for key, name in store.classes.names().items():
+        column = chances[:, known.index(key)].astype(float) if key in known else 0.0 * by_person
+        holds = np.array([key in classes for classes in found.labels], dtype=bool)
+        column[by_person] = holds[found.choice[by_person]]
+        columns[probability_heading(name)] = column.round(4)
+    return columns
+
+
+def _spread(values: Iterable[Any], places: np.ndarray) -> list[Any]:
+    return np.fromiter(values, dtype=object)[places].tolist()
