@@ -117,7 +117,7 @@ def _equal(cells: list[Any], condition: _Condition) -> np.ndarray:
     if column == FOLDER and value:
         same.add(value := value.replace("\\", "/").rstrip("/"))
         starts: tuple[str, ...] = (value + "/",)
-    elif _DATE.fullmatch(value):
+    elif _is_date(value, cells):
         starts = tuple(value.replace(" ", "T") + next for next in "-T :.+Z")
         same.add(value.replace(" ", "T"))
     else:
@@ -131,8 +131,7 @@ def _compare(cells: list[Any], condition: _Condition) -> np.ndarray:
 
     column, operator, value = condition
     low: Any = _number(value)
-    is_year = re.fullmatch(r"\d{4}", value) and _DATE.match(str(next(filter(None, cells), "")))
-    is_date = is_year or _DATE.fullmatch(value)
+    is_date = _is_date(value, cells)
     if not is_date and low is None:
         raise InputError(
             f"{column}{operator}{value} is not a range: give a number, or a date as in 2024-05-31"
@@ -152,6 +151,12 @@ def _compare(cells: list[Any], condition: _Condition) -> np.ndarray:
     if operator.startswith("<"):
         return values < (high if operator == "<=" else low)
     return values >= (low if operator == ">=" else high)
+
+
+def _is_date(value: str, cells: list[Any]) -> bool:
+    """Four digits are a year only among dates."""
+    is_year = re.fullmatch(r"\d{4}", value) and _DATE.match(str(next(filter(None, cells), "")))
+    return bool(is_year or _DATE.fullmatch(value))
 
 
 def _number(text: str) -> float | None:

@@ -63,7 +63,11 @@ class RowMatcher:
         self._read_stored()
         present = ~self._missing
         self._match_content(present)
-        self._match_names(present if keep_labels else self._only_saved_differently(present))
+        renewed = self._match_names(
+            present if keep_labels else self._only_saved_differently(present)
+        )
+        # A vector that was only saved at another precision stays as it is stored.
+        plan.outdated[renewed] = keep_labels or listing.kind != "vector"
         self._match_content(self._missing)
         self._match_other_sources()
         self._leave_out_removed(keep_labels)
@@ -113,11 +117,12 @@ class RowMatcher:
         old, new = _pair_equals(self._stored_hashes[stored], self._hashes[positions])
         self._match(stored[old], positions[new])
 
-    def _match_names(self, among: np.ndarray) -> None:
+    def _match_names(self, among: np.ndarray) -> np.ndarray:
         named = self._with_free_names(among)
         positions = self._places[named]
         self._match(named, positions)
-        self._plan.revised[positions] = self._plan.outdated[positions] = True
+        self._plan.revised[positions] = True
+        return positions
 
     def _with_free_names(self, among: np.ndarray) -> np.ndarray:
         """Those unmatched items whose name is unmatched too, the newest for each name."""

@@ -87,7 +87,7 @@ class Update:
 
     @property
     def _numbers_on(self) -> bool:
-        """Whether new rows are numbered on from earlier ones, as those of frames with no ids are."""
+        """Whether new rows are numbered on from earlier ones, as in frames with no ids."""
         return self.source.from_frames and not self.listing.has_ids and self.listing.files is None
 
     def _revise(self, plan: Plan) -> None:

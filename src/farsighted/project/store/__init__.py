@@ -75,7 +75,7 @@ class Store(Database):
         return int(number) if is_ours else None
 
     def find(self, ids: Iterable[str], removed: bool = False) -> list[StoredItem]:
-        """The items with these ids or keys, in order. One that was ``removed`` must be asked for."""
+        """The items with these ids or keys, in order. ``removed`` ones must be asked for."""
         ids = [ids] if isinstance(ids, str) else [str(id) for id in ids]
         keys = {id: key for id in ids if (key := self.item_of(id)) is not None}
         keys |= self.items.keys_of(id for id in ids if id not in keys)
