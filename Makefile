@@ -1,5 +1,10 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 
 .PHONY: demo test check install
 
@@ -17,19 +22,19 @@ check: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/pip:
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-.venv/base: pyproject.toml | $(BIN)/pip
+.venv/base: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install -q -e .
 	touch $@
 
-.venv/embed: pyproject.toml | $(BIN)/pip
+.venv/embed: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install -q -e '.[embed]'
 	touch $@
 
 # The page's tests use the Chromium or Chrome on PATH; without one, Playwright's is installed.
-.venv/dev: pyproject.toml | $(BIN)/pip
+.venv/dev: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install -q -e '.[dev]'
 	command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| $(BIN)/playwright install --with-deps chromium \

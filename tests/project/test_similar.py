@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from farsighted import media
 from farsighted.errors import InputError
 from farsighted.project import Answer
+from farsighted.project.ingest import embedding
 
 
 def test_neighbours_match_an_exact_search_and_leave_out_the_query(project, vectors):
@@ -29,12 +31,12 @@ def test_a_query_can_be_a_file_from_elsewhere(blank, photos, model, draw, tmp_pa
     blank.add(photos)
     draw(tmp_path / "query.png", 4)
     assert blank.similar(tmp_path / "query.png", 1)["id"] == ["bee/4.png"]
-    with pytest.raises(InputError, match="no such file"):
+    with pytest.raises(InputError, match="none of its models reads words"):
         blank.similar("an otter")
 
 
-def test_a_query_among_texts_can_be_a_phrase(blank, model, sheet):
-    blank.add(sheet([["id", "text"], ["a", "wet otter"], ["b", "dry mink"]]))
+def test_a_query_among_texts_can_be_a_phrase(blank, sheet):
+    blank.add(sheet([["id", "text"], ["a", "wet otter"], ["b", "dry mink"]]), model="words")
     assert blank.similar("dry mink", 1)["id"] == ["b"]
 
 
@@ -53,3 +55,24 @@ def test_the_learned_metric_favours_what_the_labels_turn_on(blank, tmp_path):
         return np.mean([int(id) % 2 == row % 2 for row, ids in found.items() for id in ids])
 
     assert precision(learned=True) > precision(learned=False) + 0.1
+
+
+@pytest.mark.parametrize("most_in_full", [20_000, 5])
+def test_pictures_are_found_by_words(blank, photos, model, monkeypatch, most_in_full):
+    """Also where the model that reads words has seen only a sample of them."""
+    model.defaults = ["pixels", "reader"]
+    monkeypatch.setattr(embedding, "MOST_EMBEDDED_IN_FULL", most_in_full)
+    monkeypatch.setattr(embedding, "SAMPLE", 4)
+    monkeypatch.setattr(media, "can_embed_phrases", lambda spec, kind: spec.name == "reader")
+
+    def embed_phrases(embedder, phrases, spec):
+        file = next(photos.glob(f"*/{phrases[0].split()[-1]}.png"))
+        return model.vector(media.Media("image", str(file)), spec.name)
+
+    monkeypatch.setattr(media.Embedder, "embed_phrases", embed_phrases)
+    blank.add(photos)
+    assert blank.can_search_by_words
+    for number in range(12):
+        assert blank.similar(f"picture {number}", 4)["id"][0].endswith(f"/{number}.png")
+    with pytest.raises(InputError, match="no such file"):
+        blank.similar("bee/44.png")
