@@ -38,12 +38,12 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-def make_classifier(store: Store, trainer: Trainer) -> Classifier:
+def make_classifier(store: Store, trainer: Trainer, schema: Schema) -> Classifier:
     require_evidence(trainer)
     snapshot, plain = trainer.snapshot, trainer.learner.classifier()
     return plain.attach(
         classes=ClassNames(store).decode(tuple(plain.classes_.tolist())),
-        embedding=snapshot.schema.to_json(),
+        embedding=schema.to_json(),
         arrays={} if snapshot.idf is None else {"idf": snapshot.idf},
     )
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from farsighted.classifier import Classifier
     from farsighted.media import Media
     from farsighted.project.results.predicting import Predictions
+    from farsighted.project.schema import Schema
     from farsighted.project.training import Trainer
     from farsighted.project.where import Where
 
@@ -111,11 +112,11 @@ class ResultMethods(ProjectBase):
             raise InputError("ids and where choose among the project's items: leave out the source")
         if source is None and reading:
             raise InputError(f"{next(iter(reading))} is an option for reading a source: give one")
-        store, trainer = self._store, self._frozen_trainer()
+        store = self._store
         if source is not None:
-            from farsighted.project.results.classifying import classify, make_classifier
+            from farsighted.project.results.classifying import classify
 
-            classifier = make_classifier(store, trainer)
+            classifier = self.classifier()
             classifier.loaded["embedder"] = self._models.embedder
             return classify(
                 classifier,
@@ -127,6 +128,7 @@ class ResultMethods(ProjectBase):
                 cluster=self._cluster,
                 check_destination=partial(tables.check_destination, store),
             )
+        trainer = self._frozen_trainer()
         if ids is None and (pending := store.items.counts()["pending"]):
             _log.warning("%d item(s) are not embedded yet, and are left out.", pending)
         by_sequence = wants_sequences(by, probabilities, trainer.snapshot.schema)
@@ -162,7 +164,8 @@ class ResultMethods(ProjectBase):
         """
         from farsighted.project.results.classifying import make_classifier
 
-        return make_classifier(self._store, self._frozen_trainer())
+        schema = self._schema_for_reading()
+        return make_classifier(self._store, self._frozen_trainer(), schema)
 
     def similar(
         self,
@@ -190,6 +193,8 @@ class ResultMethods(ProjectBase):
         Table
             ``id``, ``distance``, metadata and ``key``, nearest first.
         """
+        if not (self._store.item_of(str(query)) or self._store.items.keys_of([str(query)])):
+            self._schema_for_reading()
         weights = None
         if learned:
             weights = dict.fromkeys(self._models.snapshot().views, 1.0)
@@ -279,6 +284,12 @@ class ResultMethods(ProjectBase):
             What ``farsighted status --json`` prints.
         """
         return read_status(self._store)
+
+    def _schema_for_reading(self) -> Schema:
+        """Brings up to date any stored vectors that newly embedded ones would not match."""
+        from farsighted.project.ingest.adding import Ingest
+
+        return Ingest(self.path, self._progress, self._cluster).schema_for_reading()
 
     def _frozen_trainer(self) -> Trainer:
         with self._models.learning() as trainer:

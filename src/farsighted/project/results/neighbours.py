@@ -14,7 +14,6 @@ from farsighted import media
 from farsighted.array_store import cached_arrays
 from farsighted.cluster import Cluster
 from farsighted.errors import DamagedError, InputError
-from farsighted.media.kinds import kind_of_name
 from farsighted.pool.views import PartialView
 from farsighted.project.results.table import Table
 from farsighted.project.results.tables import item_table
@@ -105,7 +104,7 @@ class Neighbours:
             if batch.failures:
                 raise InputError(f"cannot search for {text!r}: {batch.failures[0][1]}")
             return {v.name: self._weighed(v, X) for v, X in zip(views, batch.vectors, strict=True)}
-        if kind_of_name(text) or not text.strip():  # A mistyped id is not a description.
+        if media.kind_of(text) or not text.strip():  # A mistyped id is not a description.
             raise InputError(f"{absent}, and there is no such file")
         if (able := phrase_view(self._schema)) is None:
             raise InputError(
