@@ -61,9 +61,10 @@ def _items_by_kind(
     groups: defaultdict[str, list] = defaultdict(list)
     for pick, item in zip(picks, describe_items(store, [pick.id for pick in picks]), strict=True):
         if (shown := item.media) is None:
-            raise InputError("Label Studio needs images, videos or texts: use CSV for bare vectors")
+            raise InputError(f"{item.id!r} has no file or text for Label Studio: use CSV for it")
         if shown.kind == "text":
-            sent = exchange.ExportItem(item.id, text=media.read_text(shown), key=item.key)
+            text = media.read_text(shown, store.setting("encoding"))
+            sent = exchange.ExportItem(item.id, text=text, key=item.key)
         else:
             sent = exchange.ExportItem(
                 item.id, (), shown.path, None, shown.start, shown.end, item.key
