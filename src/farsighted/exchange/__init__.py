@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         LabelRow,
         label_check,
     )
-    from farsighted.exchange.table_reading import TABLE_SUFFIXES, is_frame
+    from farsighted.exchange.table_reading import is_frame
     from farsighted.exchange.table_writing import (
         as_arrow,
         as_list,
@@ -39,7 +39,7 @@ _NAMES = {
     "label_tables": "read_classes read_labels",
     "reading": "ItemReading LabelReading option",
     "records": "ExportItem ItemColumns ItemTable LabelRow label_check",
-    "table_reading": "TABLE_SUFFIXES is_frame",
+    "table_reading": "is_frame",
     "table_writing": "as_arrow as_list metadata_columns replace_file write_table",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}

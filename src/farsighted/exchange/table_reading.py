@@ -16,11 +16,6 @@ from farsighted.exchange.reading import Reading
 if TYPE_CHECKING:
     from farsighted.exchange.raw_table import RawTable
 
-TABLE_SUFFIXES = frozenset(
-    {".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".pq"}
-    | {".xlsx", ".xlsm", ".xls"}
-)
-
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]\["\d])')
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
