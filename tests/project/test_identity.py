@@ -62,6 +62,13 @@ def test_a_file_turned_or_saved_anew_keeps_its_item(blank, card, name, turns):
     assert (after.key, after.labels, after.media.path) == (before.key, ("empty",), str(card / name))
 
 
+def test_a_tagged_file_is_not_embedded_again(blank, card):
+    scene(0).save(card / "0.png", dpi=(300, 300))
+    assert blank.items(["0.png"])[0].media
+    assert blank.add(card).embedded == 0
+    assert blank.labels() == {"0.png": ("empty",)}
+
+
 def test_content_that_comes_back_gets_its_item_back(blank, card, model):
     scene(9).save(card / "0.png")
     blank.add(card)

@@ -150,3 +150,19 @@ def test_a_column_names_sequences(blank, sheet):
     assert [blank.sequence(id) for id in "013"] == [["0", "2"], ["1", "more/0"], ["3"]]
     names = sequence_names(blank._store, Snapshot(blank._store).sequences.tolist())
     assert sorted(names.values()) == ["3", "x", "y"]
+
+
+def test_a_second_table_never_brings_labels_unasked(project, sheet):
+    table = sheet([["id", "label"], ["5", "guess"]])
+    project.add(table)
+    assert (project.labels(), matching(project, "label=guess")) == ({}, ["5"])
+    project.add(table, label_column="label")
+    assert project.labels() == {"5": ("guess",)}
+
+
+def test_a_corrected_clock_keeps_the_item(blank, survey):
+    blank.add(survey)
+    [before], file = blank.items(["river/b/1.jpg"]), survey / "river/b/1.jpg"
+    file.write_bytes(file.read_bytes().replace(b"2024:05:01", b"2025:05:01"))
+    blank.add(survey)
+    assert matching(blank, "captured_at=2025") == [blank.items([before.key])[0].id] == [before.id]

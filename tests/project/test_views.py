@@ -118,13 +118,14 @@ def test_a_model_that_embeds_nothing_does_not_lock_the_project(blank, photos, na
     assert sizes(blank) == {"pixels": 12}
 
 
-def test_a_default_model_that_cannot_be_had_is_an_error_until_it_is_dropped(blank, photos, model):
-    model.defaults = ["pixels", "absent"]
+@pytest.mark.parametrize("name", ["absent", "broken"])
+def test_a_default_model_that_fails_is_an_error_until_it_is_dropped(blank, photos, model, name):
+    model.defaults = ["pixels", name]
     for _ in range(2):
-        with pytest.raises(InputError, match="--drop-model absent"):
+        with pytest.raises(InputError, match=f"--drop-model {name}"):
             blank.add(photos)
     assert len(blank.select("3items")) == 3
-    blank.drop_view("absent")
+    blank.drop_view(name)
     blank.add(photos)
 
 

@@ -61,7 +61,7 @@ class Schema:
             View(view["name"], view["model"] and media.ModelSpec(**view["model"]), view["width"])
             for view in fields["views"]
         )
-        return cls(**fields | {"views": views, "awaited": tuple(fields.get("awaited", ()))})
+        return replace(cls(**fields), views=views, awaited=tuple(fields.get("awaited", ())))
 
     def to_json(self) -> dict[str, Any]:
         views = [v._asdict() | {"model": v.model and v.model._asdict()} for v in self.views]
@@ -120,6 +120,12 @@ class Schema:
         else:
             return
         raise InputError(f"this project {problem}: embeddings cannot mix, so use another project")
+
+
+def stored_schema(store: Store) -> Schema:
+    if (schema := Schema.of(store)) is None:
+        raise InputError("the project is empty: add a source first")
+    return schema
 
 
 def _modality(kind: Any) -> str:

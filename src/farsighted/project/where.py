@@ -110,7 +110,7 @@ def _equal(cells: list[Any], condition: _Condition) -> np.ndarray:
         above = _compare(cells, _Condition(column, ">=", low))
         return above & _compare(cells, _Condition(column, "<=", high))
     truth = {"true": True, "false": False}.get(value.lower())
-    same = {value, *(other for other in (_number(value), truth) if other is not None)}
+    same: set[Any] = {value, *(other for other in (_number(value), truth) if other is not None)}
     if not value:
         same.add(None)
     # A folder holds its subfolders, and a day its hours.

@@ -18,16 +18,16 @@ from farsighted.project.ingest import removing, views
 from farsighted.project.ingest.embedding import Embedding, tidy
 from farsighted.project.ingest.folders import folder_labels
 from farsighted.project.ingest.listing import Listing
-from farsighted.project.ingest.matching import NEW
+from farsighted.project.ingest.matching import LEFT_OUT, NEW
 from farsighted.project.ingest.options import AddOptions
 from farsighted.project.ingest.sequences import group_sequences
 from farsighted.project.ingest.sources import check_listing, list_source, recognise, source_at
 from farsighted.project.ingest.update import Update
 from farsighted.project.labels.classes import ClassNames
 from farsighted.project.records import AddReport, Progress
-from farsighted.project.schema import SUPPLIED, Schema, View
+from farsighted.project.schema import SUPPLIED, Schema, View, stored_schema
 from farsighted.project.store import FILE_NAME, Store
-from farsighted.project.store.metadata import CAPTURED_AT
+from farsighted.project.store.metadata import CAPTURED_AT, FOLDER
 from farsighted.project.store.sources import Source
 from farsighted.project.where import Where
 
@@ -60,10 +60,6 @@ class Ingest:
         """Apply the options that need no source, and embed whatever is still lacking."""
         with self._locked() as store:
             schema = self._schema_with(Schema.of(store), None, None, options)
-            if schema.sequence_column not in (None, *store.metadata.columns()):
-                raise InputError(
-                    f"the items have no column {schema.sequence_column!r}: add a table that has it"
-                )
             tidy(store)
             schema.save(store)
             return self._embed(store, None, AddReport())
@@ -102,7 +98,7 @@ class Ingest:
     def schema_for_reading(self) -> Schema:
         """The schema, once what format 1 stored is fit to compare with a newly read source."""
         store = self.store = self.store or Store(self.folder)
-        schema = _schema(store)
+        schema = stored_schema(store)
         if any(view.is_obsolete(schema.kind) for view in schema.views):
             self.resume(AddOptions())
         return self._with_columns(store)
@@ -131,6 +127,13 @@ class Ingest:
         if not self._only_describes(listing):
             check_listing(listing, source, current)
             _check_costs(listing, settings["cost_unit"])
+        elif listing.columns and listing.columns.label and "label_column" not in reading:
+            # It may be an old sheet or the model's own output, which only `import` can tell.
+            _log.info("To take %r as labels, use 'import'.", listing.columns.label)
+            aside = [*reading.get("metadata_column", ()), listing.columns.label]
+            return self._read(
+                source, place, replace(options, reading=reading | {"metadata_column": aside})
+            )
         uses = (
             (name, repr(listing.names[i])) for i, names in listing.labels.items() for name in names
         )
@@ -169,23 +172,55 @@ class Ingest:
             schema = Schema(listing.kind, supplied)
         elif options.models and not schema.width and self.store and not self.store.views.layouts():
             schema = replace(schema, views=())  # Nothing has been embedded, so nothing is fixed.
-        shared = {name: v for name, v in options.reading.items() if name in _SHARED_READING}
-        changes: dict[str, Any] = {"reading": schema.reading | shared}
         columns = listing.columns if listing else None
         if listing and (schema.kind, listing.kind) == ("image", "video"):
-            changes["kind"] = "video"
+            schema = replace(schema, kind="video")
         if listing and listing.kind and columns and not schema.columns:
-            changes["columns"] = columns.to_json()
-        named = columns.sequence if columns else options.reading.get("sequence_column")
-        if options.sequence_gap is not None:
-            if "sequence_column" in options.reading:
-                raise InputError("sequences come from a gap or from a column: give only one")
-            changes |= {"sequence_gap": options.sequence_gap, "sequence_column": None}
-        elif named and ("sequence_column" in options.reading or not schema.has_sequences):
-            changes |= {"sequence_gap": None, "sequence_column": named}
-        schema = replace(schema, **changes, embed_all=schema.embed_all or options.embed_all)
+            schema = replace(schema, columns=columns.to_json())
+        schema = replace(
+            self._with_sequences(schema, listing, options),
+            reading=schema.reading | self._shared_reading(schema, listing, options),
+            embed_all=schema.embed_all or options.embed_all,
+        )
         sample = [] if schema.views else self._sample(listing, source)
         return views.with_models(schema, options.models, sample)
+
+    def _with_sequences(
+        self, schema: Schema, listing: Listing | None, options: AddOptions
+    ) -> Schema:
+        asked = options.reading.get("sequence_column")
+        found = listing.columns.sequence if listing and listing.columns else None
+        if options.sequence_gap is not None:
+            if asked:
+                raise InputError("sequences come from a gap or from a column: give only one")
+            return replace(schema, sequence_gap=options.sequence_gap, sequence_column=None)
+        if asked or (found and not schema.has_sequences):
+            known = [FOLDER, *(self.store.metadata.columns() if self.store else ())]
+            if not found and asked not in known:
+                raise InputError(f"the items have no column {asked!r}: add a table that has it")
+            return replace(schema, sequence_gap=None, sequence_column=found or asked)
+        if listing and found and schema.sequence_column:
+            listing.metadata.setdefault(schema.sequence_column, listing.metadata[found])
+        return schema
+
+    def _shared_reading(
+        self, schema: Schema, listing: Listing | None, options: AddOptions
+    ) -> dict[str, Any]:
+        """A table keeps an encoding of its own, but all text files are shown in the project's."""
+        shared = {name: v for name, v in options.reading.items() if name in _SHARED_READING}
+        if self.store is None or schema.encoding in (None, shared.get("encoding", schema.encoding)):
+            return shared
+        in_use = {
+            item.source for item in self.store.items.with_files_outside(0) if item.row is not None
+        }
+        if schema.kind != "text" or not in_use:
+            return shared
+        if listing and listing.files is None:
+            return shared | {"encoding": schema.encoding}
+        raise InputError(
+            f"this project reads text files that are not UTF-8 as {schema.encoding}: "
+            "save these as UTF-8, or start a new project"
+        )
 
     def _sample(self, listing: Listing | None, source: Source | None) -> list[media.Media]:
         if listing and listing.kind and source:
@@ -217,7 +252,8 @@ class Ingest:
             update.describe(keys := _keys_by_id(store, listing))
             update.report.described = int((keys > NEW).sum())
             unknown = [
-                (listing.names[i], "no item has this id") for i in np.flatnonzero(keys == NEW)
+                (listing.names[i], "no item has this id")
+                for i in np.flatnonzero(keys == NEW).tolist()
             ]
             return replace(self._embed(store, None, update.report), skipped=unknown)
         report = self._embed(store, source, update.carry_out(plan))
@@ -228,32 +264,23 @@ class Ingest:
         job = Embedding(store, self.progress, self.cluster, source.key if source else None)
         if job.forget_outdated() or report.changed:
             tidy(store)
-        if _schema(store).has_sequences:
-            self._group(job)
-        with _dropped_if_empty(store, first=True):
-            report.embedded = job.embed_quick_views()
+        if (schema := stored_schema(store)).has_sequences:
+            job.read_capture_times()
+            if not group_sequences(store) and schema.sequence_gap:
+                _log.warning(
+                    "No two items were captured within the gap. If the files hold no times, add "
+                    "a table of ids and %r, or use --sequence-column.",
+                    CAPTURED_AT,
+                )
+        report.embedded = views.embed_quick_views(job)
         job.read_capture_times()
         job.take_fingerprints()
-        for name in (None, *_schema(store).awaited):
-            if name and _schema(store).views:
-                _fetch_awaited(store, name)
-            for view in _schema(store).views[1:]:
-                with _dropped_if_empty(store, view=view):
-                    job.embed_slow_view(view)
+        views.embed_slow_views(job)
         return report
-
-    def _group(self, job: Embedding) -> None:
-        job.read_capture_times()
-        if not group_sequences(job.store) and _schema(job.store).sequence_gap:
-            _log.warning(
-                "No two items were captured within the gap. If the files hold no times, add a "
-                "table of ids and %r, or use --sequence-column.",
-                CAPTURED_AT,
-            )
 
     def _with_columns(self, store: Store) -> Schema:
         """Format 1 did not store its feature columns, so take them from a table that it read."""
-        schema = _schema(store)
+        schema = stored_schema(store)
         for source in store.sources.all().values() if schema.width and not schema.columns else ():
             if not source.is_folder and Path(source.location).suffix.lower() != ".npy":
                 with suppress(FarsightedError, OSError):
@@ -298,45 +325,13 @@ class Ingest:
             lock.release()
 
 
-def _schema(store: Store) -> Schema:
-    schema = Schema.of(store)
-    assert schema is not None
-    return schema
-
-
-def _fetch_awaited(store: Store, name: str) -> None:
-    schema = _schema(store)
-    try:
-        model = media.resolve_model(schema.kind, name, announce=_log.info)
-    except InputError as error:
-        raise InputError(
-            f"{error}. The items are added, and can be labelled with {schema.views[0].name} alone; "
-            f"to stay with that, run 'farsighted add PROJECT --drop-model {name}'"
-        ) from error
-    replace(schema.with_model(model), awaited=schema.awaited[1:]).save(store)
-
-
-@contextmanager
-def _dropped_if_empty(
-    store: Store, first: bool = False, view: View | None = None
-) -> Iterator[None]:
-    """A model that fails to embed anything does not stay in the schema."""
-    try:
-        yield
-    except FarsightedError:
-        schema = _schema(store)
-        if first and not store.views.layouts():
-            replace(schema, views=(), awaited=()).save(store)
-        elif view and view.name not in store.views.layouts():
-            views.drop_view(store, view.name)
-        raise
-
-
 def _keys_by_id(store: Store, listing: Listing) -> np.ndarray:
-    keys = store.items.keys_of(listing.names)
+    by_key = {name: key for name in listing.names if (key := store.item_of(name))}
+    existing = store.items.ids_of(by_key.values())
+    keys = store.items.keys_of(listing.names) | {n: k for n, k in by_key.items() if k in existing}
     removed = store.items.removed_among(keys.values())
     found = (keys.get(name, NEW) for name in listing.names)
-    return np.array([-1 if key in removed else key for key in found], dtype=np.int64)
+    return np.array([LEFT_OUT if key in removed else key for key in found], dtype=np.int64)
 
 
 def _check_costs(listing: Listing, cost_unit: str) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from farsighted import media
 from farsighted.cluster import Cluster
 from farsighted.project.records import Progress
-from farsighted.project.schema import Schema, View
+from farsighted.project.schema import Schema, View, stored_schema
 from farsighted.project.store import Store
 from farsighted.project.store.database import UnwritableError
 from farsighted.project.store.items import StoredItem
@@ -40,9 +40,7 @@ class Embedding:
 
     @property
     def _schema(self) -> Schema:
-        schema = Schema.of(self.store)
-        assert schema is not None
-        return schema
+        return stored_schema(self.store)
 
     def forget_outdated(self) -> int:
         """Drop the vectors that an earlier release's preprocessing got wrong. Labels stay."""
@@ -124,6 +122,8 @@ class Embedding:
 
     def take_fingerprints(self) -> None:
         """Examine files that have none: those of format 1, and those beside supplied vectors."""
+        if self._schema.kind == "vector":
+            return
         items = list(self.store.items.without_fingerprints())
         if self._schema.width and len(items) > MOST_EMBEDDED_IN_FULL:
             labelled = set(self.store.items.labelled_keys())

@@ -10,7 +10,7 @@ import numpy as np
 from farsighted import media
 from farsighted.errors import UnreadableError
 from farsighted.project.ingest.listing import Listing, in_runs
-from farsighted.project.ingest.matching import LEFT_OUT, NEW, Plan, same_vectors
+from farsighted.project.ingest.matching import LEFT_OUT, NEW, Matching, same_vectors
 from farsighted.project.records import Progress
 from farsighted.project.store import Store
 from farsighted.project.store.items import Entry, StoredItem, erased_form
@@ -28,13 +28,13 @@ class FileMatcher:
         assert listing.files is not None
         self._store, self._source, self._listing = store, source, listing
         self._entries, self._progress = listing.files, progress
-        self._plan = Plan.of_new(len(listing))
+        self._plan = Matching.of_new(len(listing))
         self._left: dict[int, StoredItem] = {}
         self._overwritten: list[int] = []
         self._hash_of = cache(self._read_hash)
         self._stored_vectors = cache(lambda: VectorFile(store).read())
 
-    def plan(self, keep_labels: bool) -> Plan:
+    def plan(self, keep_labels: bool) -> Matching:
         plan = self._plan
         self._match_unchanged()
         elsewhere = self._match_other_sources()
@@ -163,7 +163,7 @@ class FileMatcher:
                 self._plan.keys[position] = LEFT_OUT
             for key in by_stem.get(_stem(self._entries[position]), ()):
                 if media.same_appearance(old[key], fingerprint):
-                    self._claim(items[key], position)
+                    self._claim(items[key], position, old[key] == fingerprint)
         positions = [position for position in new if self._plan.keys[position] == NEW]
         keys = [key for key in old if key in self._left or items[key].removed]
         if not (positions and keys):
@@ -173,9 +173,10 @@ class FileMatcher:
         for position, places in zip(positions, matches, strict=True):
             # Under another name, each must be the only one that looks like the other.
             if len(places) == 1 and claims[places[0]] == 1:
-                self._claim(items[keys[places[0]]], position)
+                key = keys[places[0]]
+                self._claim(items[key], position, old[key] == new[position])
 
-    def _claim(self, item: StoredItem, position: int) -> None:
+    def _claim(self, item: StoredItem, position: int, only_tagged: bool) -> None:
         old, new = item.entry, self._entries[position]
         if self._plan.keys[position] != NEW or (old.start, old.end) != (new.start, new.end):
             return
@@ -183,6 +184,7 @@ class FileMatcher:
             self._plan.keys[position] = LEFT_OUT
         elif item.key in self._left:
             self._match(item, position, same_bytes=False)
+            self._plan.outdated[position] = not only_tagged
 
     def _fingerprints_of_new_files(self) -> dict[int, bytes]:
         positions = [p for p in self._plan.new_positions().tolist() if self._entries[p].size]

@@ -1,7 +1,8 @@
 """Deciding which stored item, if any, each row of a listing is. Nothing is written here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ NEW, LEFT_OUT = 0, -1
 
 
 @dataclass
-class Plan:
+class Matching:
     """``keys`` holds the item at each position, `NEW`, or `LEFT_OUT` for one that was removed.
 
     The other masks are over positions too: where the item is to take the entry's name and
@@ -35,7 +36,7 @@ class Plan:
     ids_collide: bool = False
 
     @classmethod
-    def of_new(cls, n_entries: int) -> "Plan":
+    def of_new(cls, n_entries: int) -> "Matching":
         return cls(np.zeros(n_entries, np.int64), *np.zeros((3, n_entries), bool))
 
     def new_positions(self) -> np.ndarray:
@@ -50,11 +51,11 @@ class RowMatcher:
 
     def __init__(self, store: Store, source: Source, listing: RowListing) -> None:
         self._store, self._source, self._listing = store, source, listing
-        self._plan = Plan.of_new(len(listing))
+        self._plan = Matching.of_new(len(listing))
         # A frame's row numbers say nothing about those of the frame before.
         self._names_count = listing.has_ids or not source.from_frames
 
-    def plan(self, keep_labels: bool) -> Plan:
+    def plan(self, keep_labels: bool) -> Matching:
         plan, listing = self._plan, self._listing
         if not self._store.items.last_key():
             return plan
@@ -145,7 +146,7 @@ class RowMatcher:
         named = self._with_free_names(among)
         if self._listing.pictures or not len(named):
             return same
-        X = None if texts else VectorFile(self._store).read()
+        X: Any = None if texts else VectorFile(self._store).read()
         for run in in_runs(named):
             found = self._store.items.by_key(keys := self._keys[run].tolist())
             items, places = [found[key] for key in keys], self._places[run]
@@ -200,7 +201,7 @@ def _reading(text: str | None) -> bytes:
         return b""
 
 
-def _as_numbers(hashes: "list[str] | list[str | None] | tuple") -> np.ndarray:
+def _as_numbers(hashes: Sequence[str | None]) -> np.ndarray:
     digits = "".join([hash[:16] if hash else "0" * 16 for hash in hashes])
     return np.frombuffer(bytes.fromhex(digits), np.uint64)
 

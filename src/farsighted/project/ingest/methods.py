@@ -116,6 +116,10 @@ class IngestMethods(ProjectBase):
         ids = [ids] if isinstance(ids, str) else list(ids)
         if not ids and not conditions(where):
             raise InputError("say which items to remove: give their ids, or --where")
+        with self._opening:
+            if erase and self._warm:  # It holds the items' vectors, and keeps their files open.
+                self._warm.close()
+                self._warm = None
         removed = self._ingest().remove(ids, where, erase)
         self._labels_changed()
         return removed

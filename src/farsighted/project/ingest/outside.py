@@ -121,7 +121,9 @@ def _weighed(view: View, vectors: Any, idf: np.ndarray | None) -> Any:
 def _metadata(listing: Listing, source: Source) -> dict[str, list]:
     if listing.files is None:
         return listing.metadata
-    metadata = {FOLDER: [source.folder_of(entry.path or "") for entry in listing.files]}
+    metadata: dict[str, list] = {
+        FOLDER: [source.folder_of(entry.path or "") for entry in listing.files]
+    }
     if listing.kind != "text" and CAPTURED_AT not in listing.metadata:
         times = [capture_time(source.media_of(entry)) for entry in listing.files]
         metadata |= {CAPTURED_AT: times} if any(times) else {}

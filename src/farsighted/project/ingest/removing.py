@@ -47,7 +47,7 @@ def finish_erasing(store: Store) -> None:
     if not store.setting("erasing"):
         return
     tidy(store, thorough=True)
-    delete_unused_files(store)
+    delete_unused_files(store, must=True)
     if (pictures := store.folder / FRAME_FILES).exists():
         used = {item.entry.path for item in store.items.all()}
         for file in pictures.iterdir():

@@ -1,7 +1,7 @@
 """Telling what a source is, listing it by the schema, and whether the project knows it already."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,7 @@ from farsighted.project.schema import Schema
 from farsighted.project.store import Store
 from farsighted.project.store.items import Entry, StoredItem
 from farsighted.project.store.sources import FRAME_FILES, Source
+from farsighted.vectors import is_sparse
 
 _FILES_COMPARED = 20
 _FOLDER_OPTIONS = ("kind", "clip")
@@ -56,7 +57,7 @@ def list_source(
     elif source.from_frames:
         listing = _list_table(frame, source, schema, multilabel)
     elif source.is_folder:
-        listing = list_folder(source, schema and schema.kind, known, progress)
+        listing = list_folder(source, schema.kind if schema else None, known, progress)
         if not listing and (shards := sorted(path.glob("[!.]*.npy"))):
             listing = rows.list_npy_files(shards, in_folder=True)
     elif path.suffix.lower() == ".npy":
@@ -97,7 +98,7 @@ def _list_table(table: Any, source: Source, schema: Schema | None, multilabel: b
     found = exchange.read_items(
         table,
         multilabel=multilabel,
-        like=schema and _expected_columns(schema, source),
+        like=_expected_columns(schema, source) if schema else None,
         is_video=lambda path: media.kind_of(source.locate(path)) == "video",
         **{name: value for name, value in source.options.items() if name not in _FOLDER_OPTIONS},
     )
@@ -106,10 +107,14 @@ def _list_table(table: Any, source: Source, schema: Schema | None, multilabel: b
 
 def _list_values(values: Any, source: Source, schema: Schema | None) -> Listing:
     """A matrix, or a list of texts, paths or `Media`. Among texts, only a `Path` is a file."""
-    if isinstance(values, dict | bytes) or not isinstance(values, Iterable):
+    if (
+        isinstance(values, Mapping | bytes | Set)
+        or is_sparse(values)
+        or not isinstance(values, Iterable)
+    ):
         raise InputError(
             f"cannot read a source of type {type(values).__name__}: "
-            "give a path, a frame, a matrix, or a list of texts or paths"
+            "give a path, a frame, a dense matrix, or a list of texts or paths"
         )
     if not (isinstance(values, np.ndarray) and values.ndim == 2):
         values = list(values)
@@ -120,7 +125,7 @@ def _list_values(values: Any, source: Source, schema: Schema | None) -> Listing:
     for position, value in enumerate(values):
         if not isinstance(value, str | os.PathLike | media.Media):
             raise InputError(f"item {position} is {value!r}, not a text or a path: leave it out")
-    takes_texts = schema.kind == "text" if schema else not os.path.isfile(str(values[0]))  # noqa: PTH113
+    takes_texts = schema.kind == "text" if schema else not all(map(_names_a_file, values[:20]))
     contents = [_as_media(value, takes_texts) for value in values]
     if all(one.path is None for one in contents):
         texts = [one.text or "" for one in contents]
@@ -128,6 +133,10 @@ def _list_values(values: Any, source: Source, schema: Schema | None) -> Listing:
     if any(one.path is None for one in contents):
         raise InputError("the list mixes texts with files: give one or the other")
     return of_files([rows.file_entry(one.path or "", source, None, _span(one)) for one in contents])
+
+
+def _names_a_file(value: Any) -> bool:
+    return not isinstance(value, str) or media.kind_of(value) is not None
 
 
 def _as_media(value: Any, takes_texts: bool) -> media.Media:

@@ -9,15 +9,16 @@ from itertools import count
 import numpy as np
 
 from farsighted import media
+from farsighted.project.ingest.embedding import capture_time
 from farsighted.project.ingest.file_matching import FileMatcher
 from farsighted.project.ingest.listing import Listing, in_runs
-from farsighted.project.ingest.matching import LEFT_OUT, NEW, Plan, RowMatcher, same_vectors
+from farsighted.project.ingest.matching import LEFT_OUT, NEW, Matching, RowMatcher, same_vectors
 from farsighted.project.ingest.rows import RowListing
 from farsighted.project.labels.importing import take_source_labels
 from farsighted.project.records import AddReport, Progress
 from farsighted.project.store import Store
 from farsighted.project.store.items import Entry
-from farsighted.project.store.metadata import FOLDER
+from farsighted.project.store.metadata import CAPTURED_AT, FOLDER
 from farsighted.project.store.sources import FRAME_FILES, Source
 from farsighted.project.store.vector_file import VectorFile, vector_files
 
@@ -37,12 +38,12 @@ class Update:
     # Ids all change hands at one moment, so that a sheet is either before it or after.
     now: float = field(default_factory=time.time)
 
-    def plan(self, keep_labels: bool) -> Plan:
+    def plan(self, keep_labels: bool) -> Matching:
         if isinstance(self.listing, RowListing):
             return RowMatcher(self.store, self.source, self.listing).plan(keep_labels)
         return FileMatcher(self.store, self.source, self.listing, self.progress).plan(keep_labels)
 
-    def carry_out(self, plan: Plan) -> AddReport:
+    def carry_out(self, plan: Matching) -> AddReport:
         store, source, report = self.store, self.source, self.report
         if plan.ids_collide and not source.key and not self._numbers_on:
             source.prefix = self._unused_prefix()
@@ -53,6 +54,7 @@ class Update:
         self._ids_may_be_taken = store.items.last_key() > 0
         new, known = plan.new_positions(), np.flatnonzero(plan.keys > NEW)
         self._warn_of_replaced(plan)
+        self._note_new_times(plan)
         with store.transaction():
             store.sources.save(source)
             self._revise(plan)
@@ -66,7 +68,6 @@ class Update:
         for positions in in_runs(new):
             plan.keys[positions] = self._insert(positions, file)
             self.progress("Adding", done := done + len(positions), len(new))
-        self._note_folders(plan.keys, np.union1d(new, np.flatnonzero(plan.revised)))
         self.describe(plan.keys)
         return report
 
@@ -90,7 +91,7 @@ class Update:
         """Whether new rows are numbered on from earlier ones, as in frames with no ids."""
         return self.source.from_frames and not self.listing.has_ids and self.listing.files is None
 
-    def _revise(self, plan: Plan) -> None:
+    def _revise(self, plan: Matching) -> None:
         items, report = self.store.items, self.report
         revised = np.flatnonzero(plan.revised)
         for keys in in_runs(plan.gone):
@@ -122,6 +123,7 @@ class Update:
             ):
                 ids[i] = id
             items.update(self.source.key, zip(keys, ids, entries, strict=True))
+            self._note_folders(keys, entries)
         self._free_succeeded_ids(plan)
         outdated = plan.keys[plan.outdated].tolist()
         items.forget_fingerprints(plan.redrawn)
@@ -131,7 +133,7 @@ class Update:
             self.store.views.mark_changed()
         report.renamed, report.changed = int(renamed.sum()), len(outdated)
 
-    def _free_succeeded_ids(self, plan: Plan) -> None:
+    def _free_succeeded_ids(self, plan: Matching) -> None:
         """An item gives up its id as soon as its name holds anything else."""
         for keys in in_runs(plan.gone):
             gone = self.store.items.by_key(keys.tolist()).values()
@@ -148,7 +150,7 @@ class Update:
                 self.now,
             )
 
-    def _warn_of_replaced(self, plan: Plan) -> None:
+    def _warn_of_replaced(self, plan: Matching) -> None:
         replaced = np.flatnonzero(plan.succeeding & (plan.keys == NEW))
         if not len(replaced) or not np.isin(plan.gone, self.store.items.labelled_keys()).any():
             return
@@ -160,18 +162,21 @@ class Update:
             self.source.prefix + self.listing.names[int(replaced[0])],
         )
 
-    def _renew_supplied(self, plan: Plan, known: np.ndarray) -> None:
+    def _renew_supplied(self, plan: Matching, known: np.ndarray) -> None:
         """Store the vectors that known items lack, or that have changed beside a text or file."""
         store, file = self.store, VectorFile(self.store)
         if self.listing.kind == "vector":
             lacking = [item.key for item in store.items.unembedded()]
             known = known[np.isin(plan.keys[known], lacking)]
-        X = file.read() if len(known) else None
+        if not len(known):
+            return
+        file.widen_for(self.listing.vectors_at(known[:1]))
+        X = file.read()
         for positions in in_runs(known):
             items = store.items.by_key(keys := plan.keys[positions].tolist())
             rows = np.array([-1 if items[key].row is None else items[key].row for key in keys])
             vectors, stale = self.listing.vectors_at(positions), rows < 0
-            if X is not None and not stale.all():
+            if not stale.all():
                 stale[rows >= 0] = ~same_vectors(X[rows[rows >= 0]], vectors[rows >= 0])
             if stale.any():
                 renewed = [items[keys[i]] for i in np.flatnonzero(stale)]
@@ -189,20 +194,26 @@ class Update:
             entries = [entry._replace(name=str(next(numbers))) for entry in entries]
         if self.listing.pictures:
             self.listing.write_pictures(positions, self.store.folder / FRAME_FILES)
-        with self.store.transaction():
+        vectors = self.listing.vectors_at(positions) if self.listing.width else None
+        with self.store.transaction() if vectors is None else file.appending(vectors) as rows:
             ids = self._take_ids([entry.name for entry in entries])
-            if not self.listing.width:
-                return items.insert(self.source.key, ids, entries)
-            with file.appending(self.listing.vectors_at(positions)) as rows:
-                placements = list(zip(rows, map(_starting_cost, entries), strict=True))
-                return items.insert(self.source.key, ids, entries, placements)
+            placements = list(zip(rows or (), map(_starting_cost, entries), strict=False))
+            keys = items.insert(self.source.key, ids, entries, placements)
+            self._note_folders(keys, entries)
+        return keys
 
-    def _note_folders(self, keys: np.ndarray, positions: np.ndarray) -> None:
-        if (files := self.listing.files) is None:
-            return
-        places = zip(keys[positions].tolist(), positions.tolist(), strict=True)
-        folders = ((key, self.source.folder_of(files[i].path or "")) for key, i in places)
-        self.store.metadata.set(FOLDER, folders)
+    def _note_folders(self, keys: Sequence[int], entries: list[Entry]) -> None:
+        if self.listing.files is not None:
+            folders = (self.source.folder_of(entry.path or "") for entry in entries)
+            self.store.metadata.set(FOLDER, zip(keys, folders, strict=True))
+
+    def _note_new_times(self, plan: Matching) -> None:
+        """A camera's clock may have been corrected. A time that was stripped is kept."""
+        positions = np.flatnonzero(plan.outdated)
+        entries = self.listing.entries_at(positions) if self.listing.files else []
+        times = (capture_time(self.source.media_of(entry)) for entry in entries)
+        pairs = zip(plan.keys[positions].tolist(), times, strict=False)
+        self.store.metadata.set(CAPTURED_AT, [(key, time) for key, time in pairs if time])
 
     def _take_ids(self, names: Sequence[str]) -> list[str]:
         """The source's usual ids, taken from its missing items, but not from another source."""

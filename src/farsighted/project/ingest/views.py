@@ -1,4 +1,4 @@
-"""Choosing a project's views, and dropping them."""
+"""Choosing a project's views, filling them in turn, and dropping them."""
 
 import logging
 from collections.abc import Sequence
@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from farsighted import media
-from farsighted.errors import InputError, UnreadableError
-from farsighted.project.schema import Schema
+from farsighted.errors import FarsightedError, InputError, UnreadableError
+from farsighted.project.ingest.embedding import Embedding
+from farsighted.project.schema import Schema, View, stored_schema
 from farsighted.project.store import Store
 from farsighted.project.store.vector_file import VectorFile, delete_unused_files
 
@@ -34,32 +35,70 @@ def with_models(schema: Schema, names: Sequence[str], sample: Sequence[media.Med
     return schema
 
 
+def embed_quick_views(job: Embedding) -> int:
+    """If the first model fails to embed anything, the project is free to take another."""
+    try:
+        return job.embed_quick_views()
+    except FarsightedError:
+        if not job.store.views.layouts():
+            replace(stored_schema(job.store), views=(), awaited=()).save(job.store)
+        raise
+
+
+def embed_slow_views(job: Embedding) -> None:
+    """A default model is awaited until it has worked, so that none is given up silently."""
+    store, schema = job.store, stored_schema(job.store)
+    for view in schema.views[1:]:
+        if view.model and view.model.name not in schema.awaited:
+            _embed_or_drop(job, view)
+    for name in schema.awaited:
+        try:
+            schema = replace(with_models(schema, [name], ()), awaited=schema.awaited)
+            schema.save(store)
+            _embed_or_drop(job, schema.view(name) or schema.views[-1])
+        except FarsightedError as error:
+            raise InputError(
+                f"{error}. The items are added, and can be labelled without that model; to stay "
+                f"so, run 'farsighted add PROJECT --drop-model {name}'"
+            ) from error
+        schema = replace(schema, awaited=schema.awaited[1:])
+        schema.save(store)
+
+
+def _embed_or_drop(job: Embedding, view: View) -> None:
+    try:
+        job.embed_slow_view(view)
+    except FarsightedError:
+        if view.name not in job.store.views.layouts():
+            schema = stored_schema(job.store)
+            replace(schema, views=tuple(v for v in schema.views if v != view)).save(job.store)
+        raise
+
+
 def drop_view(store: Store, name: str) -> None:
     """Delete a view's vectors. If it was the first, the next takes its place."""
-    schema = Schema.of(store)
-    assert schema is not None
-    view = schema.view(name)
+    before = stored_schema(store)
+    awaited = tuple(model for model in before.awaited if name not in (model, model.split("/")[-1]))
+    schema, view = replace(before, awaited=awaited), before.view(name)
+    if view is None and schema == before:
+        names = ", ".join([*(view.name for view in schema.views), *awaited])
+        raise InputError(f"the project has no view {name!r}: it has {names}")
     if view is None:
-        awaited = tuple(
-            model for model in schema.awaited if name not in (model, model.split("/")[-1])
-        )
-        if awaited == schema.awaited:
-            names = ", ".join([*(view.name for view in schema.views), *schema.awaited])
-            raise InputError(f"the project has no view {name!r}: it has {names}")
-        replace(schema, awaited=awaited).save(store)
+        schema.save(store)
         return
     if view.model is None:
         raise InputError("the vectors that you supplied cannot be dropped: start a new project")
-    kept = sorted((other for other in schema.views if other != view), key=lambda v: v.is_words)
-    if view != schema.views[0]:
-        kept = [other for other in schema.views if other != view]
+    kept = [other for other in schema.views if other != view]
     if not kept:
         raise InputError(f"{name} is the project's only view: add another with --model first")
     with store.transaction():
         if view == schema.views[0]:
+            kept.sort(key=lambda other: other.is_words)
             VectorFile(store, kept[0].name).make_first()
         store.views.start_over(view.name, None)
-        replace(schema, views=tuple(kept)).save(store)
+        first = kept[0].model
+        awaited = tuple(model for model in awaited if model != (first and first.name))
+        replace(schema, views=tuple(kept), awaited=awaited).save(store)
     delete_unused_files(store)
 
 

@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from farsighted.array_store import checksum
 from farsighted.errors import DamagedError
 from farsighted.project.store import Store
-from farsighted.project.store.views import Block, Layout
+from farsighted.project.store.views import Block, FileLayout
 
 _SPARSE = "sparse"
 _BYTES_AT_ONCE = 1 << 23
@@ -63,20 +63,23 @@ class VectorFile:
 
         Any view but the first needs the ``keys`` of the rows' items.
         """
-        dtype = _dtype_for(vectors)
-        if self._layout and (self._layout.dtype, dtype) == ("<f2", "<f4"):
-            self._rewrite(dtype)
+        self.widen_for(vectors)
         store = self._store
         with store.transaction():
             layout = store.views.layouts().get(self.view)
             if layout is None:
-                layout = _new_layout(vectors.shape[1], dtype)
+                layout = _new_layout(vectors.shape[1], _dtype_for(vectors))
                 store.views.start_over(self.view, layout)
             block = self._write(layout, store.views.end(self.view), vectors, keys)
             store.views.save_blocks(self.view, [block])
             yield range(block.span.start, block.span.stop)
         self._layout = layout
         self._blocks.append(block)
+
+    def widen_for(self, vectors: Any) -> None:
+        """Rewrite a file of half precision if these need more. Never call it in a transaction."""
+        if self._layout and (self._layout.dtype, _dtype_for(vectors)) == ("<f2", "<f4"):
+            self._rewrite("<f4")
 
     def add(self, vectors: Any, keys: Sequence[int]) -> int:
         """Append to a view other than the first, which another process may be filling too."""
@@ -157,12 +160,12 @@ class VectorFile:
         else:
             X = self._matrix(self._blocks)
         layout, blocks, end = _new_layout(self._layout.width, dtype), [], (0, 0)
-        step = max(1, _BYTES_AT_ONCE * self.n_rows // max(1, sum(b.bytes for b in self._blocks)))
+        step = max(1, _BYTES_AT_ONCE * self.n_rows // max(1, sum(b.size for b in self._blocks)))
         for start in range(0, len(rows), step):
             run = slice(start, start + step)
             block = self._write(layout, end, X[rows[run]], None if self._is_first else keys[run])
             blocks.append(block)
-            end = block.span.stop, block.first_byte + block.bytes
+            end = block.span.stop, block.first_byte + block.size
         lost = owners[~sound & (owners > 0)].tolist()
         with store.transaction():
             if self._is_first:
@@ -176,7 +179,7 @@ class VectorFile:
         return len(lost)
 
     def _write(
-        self, layout: Layout, end: tuple[int, int], vectors: Any, keys: np.ndarray | None
+        self, layout: FileLayout, end: tuple[int, int], vectors: Any, keys: np.ndarray | None
     ) -> Block:
         if layout.dtype == _SPARSE:
             parts = (
@@ -214,7 +217,7 @@ class VectorFile:
             [np.empty(0, "<i4")],
         ]
         for block in blocks:
-            words = data[block.first_byte : block.first_byte + block.bytes].view("<i4")
+            words = data[block.first_byte : block.first_byte + block.size].view("<i4")
             pieces = np.split(words, [block.rows, (len(words) + block.rows) // 2])
             for part, piece in zip(parts, pieces, strict=True):
                 part.append(piece)
@@ -234,10 +237,10 @@ class VectorFile:
         return [
             block
             for block in self._blocks
-            if checksum(data[block.first_byte : block.first_byte + block.bytes]) != block.checksum
+            if checksum(data[block.first_byte : block.first_byte + block.size]) != block.checksum
         ]
 
-    def _path(self, layout: Layout) -> Path:
+    def _path(self, layout: FileLayout) -> Path:
         return self._store.folder / Path(layout.file).name
 
 
@@ -245,11 +248,12 @@ def vector_files(store: Store) -> list[VectorFile]:
     return [VectorFile(store, view) for view in store.views.names()]
 
 
-def delete_unused_files(store: Store) -> None:
+def delete_unused_files(store: Store, must: bool = False) -> None:
     used = {layout.file for layout in store.views.layouts().values()}
     for file in store.folder.glob("vectors-*.bin"):
         if file.name not in used:
-            with suppress(PermissionError):  # Windows keeps a file that is mapped.
+            # Windows keeps a file that is mapped.
+            with nullcontext() if must else suppress(PermissionError):
                 file.unlink()
 
 
@@ -273,5 +277,5 @@ def _dtype_for(vectors: Any) -> str:
     return "<f2" if vectors.dtype == np.float16 else "<f4"
 
 
-def _new_layout(width: int, dtype: str) -> Layout:
-    return Layout(f"vectors-{uuid.uuid4().hex[:8]}.bin", width, dtype)
+def _new_layout(width: int, dtype: str) -> FileLayout:
+    return FileLayout(f"vectors-{uuid.uuid4().hex[:8]}.bin", width, dtype)

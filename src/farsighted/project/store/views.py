@@ -8,7 +8,7 @@ from farsighted.project.store.database import Database
 from farsighted.project.store.items import Items
 
 
-class Layout(NamedTuple):
+class FileLayout(NamedTuple):
     file: str
     width: int
     dtype: str  # "<f2", "<f4" or "sparse"
@@ -24,7 +24,7 @@ class Block(NamedTuple):
     first_row: int
     rows: int
     first_byte: int
-    bytes: int
+    size: int
     checksum: str
     items: bytes | None = None
     used: int = 0
@@ -64,9 +64,9 @@ class VectorFiles:
             for place, view in enumerate(self._described())
         ]
 
-    def layouts(self) -> dict[str, Layout]:
+    def layouts(self) -> dict[str, FileLayout]:
         rows = self._database.run("SELECT * FROM vector_files")
-        return {view: Layout(*layout) for view, *layout in rows}
+        return {view: FileLayout(*layout) for view, *layout in rows}
 
     def blocks(self, view: str) -> list[Block]:
         query = f"SELECT {', '.join(Block._fields)} FROM blocks WHERE view = ? ORDER BY first_row"
@@ -75,7 +75,7 @@ class VectorFiles:
     def end(self, view: str) -> tuple[int, int]:
         """The rows and the bytes committed so far."""
         query = (
-            "SELECT first_row + rows, first_byte + bytes FROM blocks WHERE view = ?"
+            "SELECT first_row + rows, first_byte + size FROM blocks WHERE view = ?"
             " ORDER BY first_row DESC LIMIT 1"
         )
         return next(iter(self._database.run(query, view)), (0, 0))
@@ -86,7 +86,7 @@ class VectorFiles:
             [(view, *block) for block in blocks],
         )
 
-    def start_over(self, view: str, layout: Layout | None) -> None:
+    def start_over(self, view: str, layout: FileLayout | None) -> None:
         """Forget a view's blocks, and give it another file or none."""
         with self._database.transaction():
             self._database.run("DELETE FROM blocks WHERE view = ?", view)

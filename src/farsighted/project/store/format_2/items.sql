@@ -64,7 +64,7 @@ CREATE TABLE blocks (
     first_row INTEGER NOT NULL,
     rows INTEGER NOT NULL,
     first_byte INTEGER NOT NULL,
-    bytes INTEGER NOT NULL,
+    size INTEGER NOT NULL, -- in bytes
     checksum TEXT NOT NULL,
     items BLOB, -- each row's int64 item key, or 0; NULL in the first view, whose rows are in items
     used INTEGER NOT NULL, -- how many of those keys are not 0
