@@ -13,6 +13,7 @@ from farsighted.errors import InputError
 from farsighted.project.base import ProjectBase
 from farsighted.project.ingest.options import AddOptions, SourceReading
 from farsighted.project.records import AddReport
+from farsighted.project.schema import Schema
 from farsighted.project.where import Where, conditions
 
 if TYPE_CHECKING:
@@ -127,6 +128,16 @@ class IngestMethods(ProjectBase):
     def drop_view(self, name: str) -> None:
         """Delete a view, given its name or its model's. Labels and audits stay."""
         self._ingest().drop_view(name)
+
+    @property
+    def schema(self) -> Schema | None:
+        """What the project holds, and how it reads its sources."""
+        return Schema.of(self._store)
+
+    @property
+    def encoding(self) -> str | None:
+        """How text files that are not UTF-8 are read, if that was ever given."""
+        return self._store.setting("encoding")
 
     @property
     def views(self) -> list[dict[str, Any]]:
