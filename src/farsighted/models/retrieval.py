@@ -18,7 +18,7 @@ NAME_WEIGHT = 0.02
 
 _MOST_CENTRES = 2000
 _MOST_COMPARED = 20_000
-_PROBES = 256
+_PROBES, _HELD_OUT = 256, 32
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class _Expansion:
     centres: Views
     weights: np.ndarray
     slopes: dict[tuple[str, str], np.ndarray]
+    member_score: float
 
     def __call__(self, items: Any) -> np.ndarray:
         points = self.encoder(items)
@@ -70,6 +71,10 @@ class Ranker:
             places = np.flatnonzero((has == pattern).all(axis=1))
             scores[places] += self._pool.apply(self._fit(views), rows[places])
         return scores
+
+    def member_score(self) -> float:
+        """What a typical member scores when its own label is left out."""
+        return self._fit(()).member_score if self.members.size else 0.0
 
     def prior_mean(self, rows: np.ndarray) -> np.ndarray:
         """What the class's description alone says of pool rows."""
@@ -112,14 +117,19 @@ class Ranker:
         targets = wanted.astype(np.float32)
         if set(self._name.descriptions) & set(views):
             targets -= self.prior_mean(rows)
-        weights = cho_solve(cho_factor(gram.T, overwrite_a=True, check_finite=False), targets)
+        factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        weights = cho_solve(factor, targets, check_finite=False)
+        some = np.arange(len(rows))[:, None] == np.flatnonzero(wanted)[:_HELD_OUT]
+        precisions = cho_solve(factor, some.astype(np.float32), check_finite=False)[some]
+        held_out = 1 - weights[some.any(axis=1)] / precisions
         slopes = {
             (term.view, SPARSE): points.views[term.view, SPARSE].T @ (weights * term.weight)
             for term in kernel.terms
             if term.kind == SPARSE
         }
         centres = Views({part: view for part, view in points.views.items() if part not in slopes})
-        return _Expansion(encoder, kernel.dense.terms, centres, weights, slopes)
+        member_score = float(np.median(held_out)) if held_out.size else 0.0
+        return _Expansion(encoder, kernel.dense.terms, centres, weights, slopes, member_score)
 
 
 def _prior_kernel(pool: Pool, points: Views) -> Mixture:

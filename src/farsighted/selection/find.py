@@ -14,7 +14,7 @@ STEEPNESS, LEADERS = 6, 20
 COPY_RADIUS, COPY_WORTH = 0.1, 0.1
 
 _MOST_SCANNED = 200_000
-_SHORTLIST = 2000
+_SHORTLIST, _USUAL = 2000, 128
 _MOST_KERNELS = 10_000_000  # Pairs of a candidate and a labelled item.
 _MOST_CHECKED, _MOST_SEEN = 1000, 4000  # For near-copies.
 
@@ -33,8 +33,8 @@ class Find:
         ranker = Ranker(request.pool, request.labels, self.column)
         shortlist, rest = _shortlist(request, ranker)
         scores = ranker.score_rows(shortlist)
-        usual = np.median(ranker.score_rows(request.pool.sample(256)))
-        worth = _log_chances(scores, usual) - np.log(request.costs[shortlist])
+        usual = np.median(ranker.score_rows(request.pool.sample(_USUAL)))
+        worth = _log_chances(scores, usual, ranker) - np.log(request.costs[shortlist])
         order = np.argsort(-worth, kind="stable")
         head, tail = np.split(order, [_MOST_CHECKED])
         ranked = np.append(head[_copies_last(request, shortlist[head], worth[head])], tail)
@@ -42,9 +42,12 @@ class Find:
         return Picks(take_affordable(ranked, request.costs, request.budget))
 
 
-def _log_chances(scores: np.ndarray, usual: float) -> np.ndarray:
-    """Logistic in the score: even odds halfway between a usual item and a leading one."""
-    leading = np.sort(scores)[-min(LEADERS, len(scores))]
+def _log_chances(scores: np.ndarray, usual: float, ranker: Ranker) -> np.ndarray:
+    """Logistic in the score: even odds halfway between a usual item and a typical member.
+
+    A few labels say too little of a typical member, and the leading candidates stand in for it.
+    """
+    leading = max(np.sort(scores)[-min(LEADERS, len(scores))], ranker.member_score())
     height = (scores - usual) / max(leading - usual, scores.std(), 1e-30)
     return -np.logaddexp(0, STEEPNESS * (1 - 2 * height), dtype=float)
 
@@ -73,7 +76,7 @@ def _shortlist(request: Request, ranker: Ranker) -> tuple[np.ndarray, np.ndarray
         rows, rough = request.scan(linear)
         # What the linear function gets wrong at an anchor, it gets wrong nearby too.
         rough += (exact - pool.apply(linear, anchors))[cells[rows]]
-    worth = _log_chances(rough, np.median(rough)) - np.log(request.costs[rows])
+    worth = _log_chances(rough, np.median(rough), ranker) - np.log(request.costs[rows])
     if request.search_seconds:  # The scan was short, and the closer look must be shorter still.
         size = min(size, len(rows) // 32 + 64)
     return tuple(np.split(rows[np.argsort(-worth, kind="stable")], [size]))
