@@ -2,7 +2,7 @@
 
     python benchmarks/label_efficiency.py FOLDER GROUP [--plot PNG]
 
-GROUP is sets, aside, trials, peers, parts or shortlist.
+GROUP is sets, aside, trials or peers.
 See label_sets.py for what FOLDER holds. Curves are kept in FOLDER/curves; delete one to run it
 again. ``peers`` needs the ``benchmarks`` extra.
 """
@@ -19,7 +19,6 @@ import numpy as np
 from scipy.linalg import solve
 
 from farsighted.pool.scaling import exp_kernel, fit_scaling
-from farsighted.selection import Farsighted
 from farsighted.selection.contract import Picks, take_affordable
 from farsighted.simulation import simulate
 from farsighted.simulation.results import Curve
@@ -46,7 +45,7 @@ MAIN = {
     "newsgroups": Trial("newsgroups", 25, (24, 14)),
     "caltech101": Trial("caltech101", 25, (10, 4)),
 }
-ASIDE = {"banking77": Trial("banking77", 25, (28, 24)), "digits": Trial("digits", 5, (24, 12))}
+ASIDE = {"banking": Trial("banking", 25, (26, 20)), "digits": Trial("digits", 5, (24, 12))}
 EVEN = "balanced-accuracy"
 HARD = {
     "cost follows class": Trial("cifar10", 10, (10, 6), sets.cost_follows_class),
@@ -125,7 +124,9 @@ def one_seed(folder, trial, contender, rounds, seed):
 def mean_curve(folder, name, trial, title, contender, seeds):
     path = folder / "curves" / f"{name} - {title}.npy"
     if not path.exists():
-        rounds = trial.rounds[title.startswith("farsighted") and "ridge" not in title]
+        rounds = trial.rounds[title == "farsighted"]
+        if title == "herding" and not trial.change and trial.base != "fashion-100k":
+            seeds = 1  # On a whole pool it draws nothing at random.
         path.parent.mkdir(exist_ok=True)
         np.save(path, [one_seed(folder, trial, contender, rounds, seed) for seed in range(seeds)])
     spent, scores = np.load(path).T
@@ -135,14 +136,6 @@ def mean_curve(folder, name, trial, title, contender, seeds):
 def contenders(folder, group, trial):
     if group == "peers":
         return {name: Peer(name) for name in ["MaxHerding", "DropQuery", "Badge"]}
-    if group == "parts":
-        return {
-            "farsighted with ridge": {"model": "ridge"},
-            "doubt-per-cost with graph": {"strategy": "doubt-per-cost", "model": "graph"},
-            "herding with graph": {"strategy": "herding", "model": "graph"},
-        }
-    if group == "shortlist":
-        return {"farsighted": "farsighted", "farsighted, whole pool": Farsighted(100_000)}
     priced = np.ptp(prepared(folder, trial, 0)[0].costs) > 0
     names = ["farsighted", *(name for name in BASELINES if priced or name not in NEED_COSTS)]
     return {name: name for name in names}
@@ -194,8 +187,6 @@ GROUPS = {
     "aside": (ASIDE, 5),
     "trials": (HARD, 10),
     "peers": (MAIN, 1),
-    "parts": (MAIN, 2),
-    "shortlist": ({"pool of 100,000": HARD["pool of 100,000"]}, 2),
 }
 
 if __name__ == "__main__":

@@ -1,10 +1,9 @@
 """The labelled sets on which label efficiency is measured, and harder versions of them.
 
-The folder holds ``NAME.npz`` for the four main sets (arrays X, y, cost and in_pool), and
-``banking77.csv``, the training file of Casanueva et al. (2020), which is embedded on first use.
+The folder holds ``NAME.npz`` for each set: arrays X, y, cost and in_pool; or y and an ``X_MODEL``
+for each view, of which the first is used, with all costs 1 and a random 70% as the pool.
 """
 
-import csv
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,33 +42,10 @@ def load(folder: Path, name: str) -> LabelSet:
     if name == "fashion-100k":
         X, y = (np.array(part[:102_000]) for part in fashion_1m(folder)[:2])
         return LabelSet(X, y, np.ones(len(y)), np.arange(len(y)) < 100_000)
-    if name == "banking77" and not (folder / "banking77.npz").exists():
-        _embed_banking(folder)
     saved = np.load(folder / f"{name}.npz")
-    return LabelSet(saved["X"].astype(np.float32), saved["y"], saved["cost"], saved["in_pool"])
-
-
-def _embed_banking(folder):
-    import torch
-    from transformers import AutoModel, AutoTokenizer
-
-    with (folder / "banking77.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    rows = [rows[place] for place in np.random.default_rng(0).permutation(len(rows))[:6000]]
-    texts, name = [row["text"] for row in rows], "sentence-transformers/all-MiniLM-L6-v2"
-    tokenise, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
-    X = np.empty((len(texts), 384), dtype=np.float32)
-    for places in np.array_split(np.argsort([len(text) for text in texts]), 100):
-        tokens = tokenise([texts[place] for place in places], padding=True, return_tensors="pt")
-        with torch.inference_mode():
-            X[places] = (model(**tokens)[0] * tokens["attention_mask"][..., None]).sum(1).numpy()
-    np.savez(
-        folder / "banking77.npz",
-        X=unit_rows(X),
-        y=np.unique([row["category"] for row in rows], return_inverse=True)[1],
-        cost=[3 + len(text.split()) / 4 for text in texts],
-        in_pool=np.arange(len(texts)) < 4000,
-    )
+    X, y = saved[next(key for key in saved if key.startswith("X"))].astype(np.float32), saved["y"]
+    in_pool = saved.get("in_pool", np.random.default_rng(0).random(len(y)) < 0.7)
+    return LabelSet(X, y, saved.get("cost", np.ones(len(y))), in_pool)
 
 
 def resampled(data, rng):

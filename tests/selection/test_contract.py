@@ -5,9 +5,11 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from farsighted import ActiveLearner
 from farsighted.errors import BudgetError
+from farsighted.pool.views import PartialView
 from farsighted.selection import STRATEGY_NAMES
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGY_NAMES)
@@ -94,6 +96,36 @@ def test_sets_of_labels(strategy):
     learner = ActiveLearner(X, COSTS, strategy=strategy, multilabel=True, random_state=0)
     learner.teach(range(9), [[set(), {"a"}, {"a", "b"}][label] for label in y[:9]])
     assert 0 < learner.select(12).cost <= 12
+
+
+WORDS = csr_array(np.where(X > 1, X, 0))
+VIEWS = {
+    "sparse": WORDS,
+    "mixed": {"dense": X, "words": WORDS, "slow": PartialView(X[:60], np.arange(-30, 60).clip(-1))},
+}
+
+
+@every_strategy
+@pytest.mark.parametrize("views", VIEWS)
+@pytest.mark.parametrize("rows", [[], range(25, 34)], ids=str)
+def test_several_views(strategy, views, rows):
+    spy = Unchecked(strategy)
+    learner = taught(spy, rows, items=VIEWS[views])
+    batch = learner.select(15, pending=[10, 50])
+    assert batch.indices.tolist() == list(spy.picks.rows)
+    assert batch.cost > 7
+    learner.teach([0, 1, 2, *batch.indices], y[[0, 1, 2, *batch.indices]])
+    assert (learner.predict_rows()[0] == y).mean() > 0.9
+
+
+@pytest.mark.parametrize("strategy", sorted({*STRATEGY_NAMES} - {"random", "cheapest", "herding"}))
+def test_with_names_alone_the_first_batch_goes_where_they_are_least_sure(strategy):
+    means = np.array([X[y == code].mean(axis=0) for code in range(3)])
+    between = (means[y] + means[(y + 1) % 3]) / 2 + X - means[y]
+    items = np.vstack([X, between[:12]])
+    learner = ActiveLearner(items, strategy=strategy, random_state=0)
+    learner.describe(dict(enumerate(means)))
+    assert (learner.select(4).indices >= 90).sum() >= 3
 
 
 @every_strategy

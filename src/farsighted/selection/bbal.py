@@ -7,7 +7,7 @@ import numpy as np
 
 from farsighted.errors import InputError
 from farsighted.models.svm import Machines, check_penalty, sides, train_machines
-from farsighted.selection.baselines import Cheapest
+from farsighted.selection.baselines import Cheapest, DoubtPerCost
 from farsighted.selection.contract import Picks, Request, take_affordable
 
 
@@ -15,7 +15,8 @@ class BBAL:
     """Choose the batch that would most lower the SVM's objective, under optimistic labels.
 
     Alternates between a knapsack over the items' gains and an SVM trained on the labelled items
-    plus the knapsack's. Until two classes are known, it takes the cheapest items.
+    plus the knapsack's. Until two classes are known, it takes the cheapest items, or with
+    described classes the most uncertain per cost.
 
     A batch's ``details`` hold ``objective``, the relaxed objective after each iteration, and
     ``fill``, the rows that promised no gain and were added only to use the budget.
@@ -43,7 +44,7 @@ class BBAL:
 
     def select(self, request: Request) -> Picks:
         if not request.labels.contrasting:
-            rows = Cheapest().select(request).rows
+            rows = (DoubtPerCost() if request.classifier else Cheapest()).select(request).rows
             return Picks(rows, {"objective": [], "fill": rows})
         problem = _Problem(request, self.C, self.Cu)
         machines, objective = problem.start, []

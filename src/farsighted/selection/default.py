@@ -1,4 +1,4 @@
-"""The default strategy: remove the most errors per unit of cost, now and by teaching."""
+"""The default strategy: remove the most errors per unit of cost, at once and by teaching."""
 
 import math
 import time
@@ -7,7 +7,7 @@ import numpy as np
 
 from farsighted.errors import InputError
 from farsighted.models.anchor_graph import ANCHORS, build_graph, find_cells
-from farsighted.models.interface import margins
+from farsighted.models.trained import TrainedModel
 from farsighted.pool.scaling import closest, exp_kernel
 from farsighted.selection import constants as c
 from farsighted.selection.contract import Picks, Request, take_affordable
@@ -15,9 +15,9 @@ from farsighted.selection.coverage import greedy_cover
 from farsighted.selection.risk import Risk
 from farsighted.selection.shortlist import draw, probe
 
-_PROBES_A_CANDIDATE = 50
-_PICKS_A_CANDIDATE = 0.25
-_MOST_PASSES = 12
+_PROBES_A_CANDIDATE = 60
+_CANDIDATES_A_PICK = 4
+_MOST_PASSES = 16
 _FEWEST_CANDIDATES = 32
 
 
@@ -30,13 +30,13 @@ class Farsighted:
 
     Parameters
     ----------
-    shortlist : int, default=1200
-        How many candidates to weigh at a time. Memory grows by 30 kB for each.
+    shortlist : int, default=800
+        How many candidates to weigh at a time. Memory grows by about 20 kB for each.
     """
 
     model = "graph"
 
-    def __init__(self, shortlist: int = 1200) -> None:
+    def __init__(self, shortlist: int = 800) -> None:
         if shortlist < 1:
             raise InputError(f"shortlist must be at least 1, not {shortlist}")
         self.shortlist = shortlist
@@ -49,33 +49,56 @@ class _Round:
     """One batch. The anchors stand for the pool: each has a weight, and is more or less covered."""
 
     def __init__(self, request: Request) -> None:
-        pool, labels, trained = request.pool, request.labels, request.classifier
-        self.request, self.graph, self.cells = (
-            request,
-            pool.keep(build_graph),
-            pool.keep(find_cells),
-        )
-        self.view_weights = trained and trained.view_weights
-        self.risk = trained and Risk(trained)
+        pool, trained = request.pool, request.classifier
+        graph = self.graph = pool.keep(build_graph)
+        self.request, self.cells = request, pool.keep(find_cells)
+        self.view_weights = None if trained is None else trained.view_weights
+        self.risk = None if trained is None else Risk(trained)
         self.deadline = time.perf_counter() + (request.search_seconds or math.inf)
 
-        graph = self.graph
+        labelled = np.sort(request.rng.permutation(request.labels.rows)[:ANCHORS])
+        self.untaught, pending = self._vectors(request.pending)
+        self.known = np.vstack([self._vectors(labelled)[1], pending])
         self.anchors = graph.smooth(graph.anchors, self.view_weights)
-        labelled = graph.place_rows(pool, np.sort(request.rng.permutation(labels.rows)[:ANCHORS]))
-        pending = graph.place_rows(pool, request.pending)
-        self.known = np.vstack([graph.smooth(p, self.view_weights) for p in (labelled, pending)])
-        self.untaught = graph.raw(pending, self.view_weights)
         self.gamma = graph.gamma(len(self.known) + 10)
         self.covered = self._coverage(self.anchors)
-        self.cost_allowance = np.exp(
-            c.EVEN_COSTS * graph.local_mean(np.log(request.costs[graph.rows]))
-        )
-        self.cost_allowance /= self.cost_allowance.mean()
-        if trained is None:  # No second class yet: it is likeliest far from what has been seen.
+        # Each cost is set against the costs around it, or dear classes would never be taught.
+        allowances = np.exp(c.EVEN_COSTS * graph.local_mean(np.log(request.costs[graph.rows])))
+        self.allowances = allowances / allowances.mean()
+        if trained is None or self.risk is None:  # A second class is likeliest far from the first.
             self.weights = 1.001 - self.covered
-            return
-        scores = trained.anchor_scores
-        self.median = max(float(np.median(margins(scores, labels.multilabel))), 1e-6)
+        else:
+            self.weights = self._weigh_anchors(trained, self.risk(graph.rows)[0])
+
+    def spend(self, shortlist: int) -> np.ndarray:
+        """Pick in passes over fresh shortlists. What they leave goes to the likeliest errors."""
+        request, costs, left = self.request, self.request.costs, self.request.budget
+        size = count = self._size_in_time(shortlist)
+        if request.search_seconds is None:
+            expected = min(len(costs), left / costs[probe(request, 1000)].mean())
+            count = max(size, math.ceil(2 * c.CHECKED * expected))
+        rows, picks = probe(request, count * _PROBES_A_CANDIDATE), []
+        errors = self._likely_errors(rows, count // 2)
+        for _ in range(_MOST_PASSES):
+            began, likeliest = time.perf_counter(), errors[: size // 2]
+            candidates = np.union1d(self._draw(rows, size - len(likeliest)), likeliest)
+            picks.append(self._pick(candidates, left, math.ceil(size / _CANDIDATES_A_PICK)))
+            left -= costs[picks[-1]].sum()
+            rows, errors = (r[(costs[r] <= left) & ~np.isin(r, picks[-1])] for r in (rows, errors))
+            if not rows.size or 2 * time.perf_counter() - began > self.deadline:
+                break
+        picks.append(errors)
+        if costs[errors].sum() < left:
+            if costs[rows].sum() + costs[picks[0]].max() < left:  # It outlasts the probes too.
+                rows = request.candidates
+            rows = np.setdiff1d(rows, np.concatenate(picks), assume_unique=True)
+            picks.append(self._draw(rows, len(rows)))
+        return take_affordable(np.concatenate(picks), costs, request.budget)
+
+    def _weigh_anchors(self, trained: TrainedModel, margins: np.ndarray) -> np.ndarray:
+        """How much it is worth to cover each anchor, in errors removed."""
+        labels, scores = trained.labels, trained.anchor_scores
+        self.median = max(float(np.median(margins)), 1e-6)
         predicted = scores.argmax(axis=1)
         if labels.multilabel:  # No class at all is the last.
             predicted[scores.max(axis=1) <= 0] = scores.shape[1]
@@ -83,55 +106,30 @@ class _Round:
         shares = sizes / sizes.sum()
         # Where one class fills the pool, its bulk is not worth covering: keep to the boundary.
         self.power = c.OWN_POWER + c.UNEVEN * (1 + shares @ np.log(shares) / np.log(len(shares)))
-        # Good-Turing: the share of labels that were their class's only one.
+        # Classes seen only once estimate the share of those not seen yet (Good 1953).
         singletons = np.count_nonzero((labels.members.sum(axis=0) == 1) & ~labels.described)
         teaching = c.TEACHING + c.DISCOVERY * singletons / max(1, len(labels.rows))
         evening = (sizes[predicted] / sizes[predicted].mean()) ** -c.EVEN_CLASSES
-        weights = teaching / len(scores) * self._uncertainty(self.risk(graph.rows)[0]) * evening
-        self.weights = weights.astype(np.float32)
+        return (teaching / len(scores) * self._uncertainty(margins) * evening).astype(np.float32)
 
-    def spend(self, shortlist: int) -> np.ndarray:
-        """Pick in passes over fresh shortlists. What they leave goes to the likeliest errors."""
-        request, costs, left = self.request, self.request.costs, self.request.budget
-        size = self._size_in_time(shortlist)
-        wanted = math.ceil(left / costs[probe(request, 1000)].mean())
-        rows = probe(request, max(size, c.CHECKED * wanted) * _PROBES_A_CANDIDATE)
-        suspects, chances = self._suspects(rows, size, wanted)
-        picks = []
-        for _ in range(_MOST_PASSES):
-            began, checked = time.perf_counter(), suspects[: size // 2]
-            candidates = np.union1d(self._draw(rows, size - size // 2), checked)
-            picks.append(self._pick(candidates, left, math.ceil(_PICKS_A_CANDIDATE * size)))
-            left -= costs[picks[-1]].sum()
-            rows, suspects = (
-                r[(costs[r] <= left) & ~np.isin(r, picks[-1])] for r in (rows, suspects)
-            )
-            if not rows.size or 2 * time.perf_counter() - began > self.deadline:
-                break
-        picks.append(suspects)
-        if costs[suspects].sum() < left:
-            outlasts = costs[rows].sum() + costs[picks[0]].max() < left
-            rest = np.setdiff1d(request.candidates if outlasts else rows, np.concatenate(picks))
-            picks.append(self._draw(rest, len(rest)))
-        return take_affordable(np.concatenate(picks), costs, request.budget)
+    def _likely_errors(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """Rows by descending chance of error per cost: the anchors, and ``count`` others.
 
-    def _suspects(self, rows: np.ndarray, size: int, wanted: int) -> tuple[np.ndarray, np.ndarray]:
+        The others pass through three stages, each dearer and more exact than the last.
+        """
         if self.risk is None:
-            return rows[:0], np.empty(0)
-        costs, count = self.request.costs, max(size // 2, 1)
-        if self.request.search_seconds is None:
-            count = max(count, c.CHECKED * wanted)
-        if len(self.request.pool) > ANCHORS:
-            nearby = self.risk(self.graph.rows)[1][self.cells[rows]] ** c.CELLS / costs[rows]
-            rows = np.sort(rows[draw(self.request.rng, nearby, c.SCREENED * count)])
-            chances = self.risk.screen(rows)
-            own = self.graph.rows[self.cells[rows]] == rows
-            rows = np.union1d(
-                rows[own], rows[~own][np.argsort((costs[rows] / chances)[~own])[:count]]
-            )
-        chances = self.risk(rows)[1]
-        order = np.argsort(costs[rows] / chances, kind="stable")
-        return rows[order], chances[order]
+            return rows[:0]
+        costs, anchors = self.request.costs, self.graph.rows
+        others = rows[anchors[self.cells[rows]] != rows]
+        if len(others) > c.SCREENED * count:
+            nearby = self.risk(anchors)[1][self.cells[others]] ** c.CELLS / costs[others]
+            others = others[draw(self.request.rng, nearby, c.SCREENED * count)]
+        if len(others) > count:
+            others = others[
+                np.argpartition(costs[others] / self.risk.screen(others), count)[:count]
+            ]
+        rows = np.union1d(anchors[self.request.available[anchors]], others)
+        return rows[np.argsort(costs[rows] / self.risk(rows)[1], kind="stable")]
 
     def _size_in_time(self, shortlist: int) -> int:
         if self.request.search_seconds is None:
@@ -145,14 +143,14 @@ class _Round:
 
     def _draw(self, rows: np.ndarray, size: int) -> np.ndarray:
         """Favour cheap rows near anchors that are uncertain and not yet covered."""
-        promise = self.weights * (1.02 - self.covered) * self.cost_allowance
+        promise = self.weights * (1.02 - self.covered) * self.allowances
         chances = promise[self.cells[rows]] / self.request.costs[rows]
         return rows[draw(self.request.rng, chances, size)]
 
     def _pick(self, rows: np.ndarray, budget: float, most: int) -> np.ndarray:
         raw, smooth, factors, chances = self._assess(rows)
         costs, gamma = self.request.costs[rows], c.DUPLICATE_GAMMA * self.gamma
-        factors *= self.cost_allowance[self.cells[rows]]
+        factors *= self.allowances[self.cells[rows]]
         # A near-duplicate of an item that is about to be labelled will be put right by it.
         chances *= 1 - np.exp(gamma * (closest(raw, self.untaught) - 1))
         kernel = exp_kernel(smooth, self.anchors, c.COVER_GAMMA * self.gamma)
@@ -160,24 +158,28 @@ class _Round:
             kernel, self.weights, self.covered, factors / costs, chances / costs,
             exp_kernel(raw, raw, gamma), costs, budget, most,
         )  # fmt: skip
-        self.known = np.vstack([self.known, smooth[chosen]])
+        if self.risk is None:
+            self.known = np.vstack([self.known, smooth[chosen]])
         self.untaught = np.vstack([self.untaught, raw[chosen]])
         return rows[chosen]
 
     def _assess(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
         """Raw and smooth vectors, how much each label would teach, and the chances of error."""
-        points = self.graph.place_rows(self.request.pool, rows)
-        raw, smooth = (of(points, self.view_weights) for of in (self.graph.raw, self.graph.smooth))
+        raw, smooth = self._vectors(rows)
         if self.risk is None:
-            novelty = (1.001 - self._coverage(smooth)).astype(float)
-            return raw, smooth, np.sqrt(novelty), 1e-9 * novelty
-        own, chances = self.risk(rows)
-        return raw, smooth, self._uncertainty(own) ** self.power, chances
+            return raw, smooth, np.sqrt(1.001 - self._coverage(smooth), dtype=float), 0.0 * rows
+        margins, chances = self.risk(rows)
+        return raw, smooth, self._uncertainty(margins) ** self.power, chances
 
-    def _uncertainty(self, own: np.ndarray) -> np.ndarray:
+    def _vectors(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        graph, weights = self.graph, self.view_weights
+        points = graph.place_rows(self.request.pool, rows)
+        return graph.raw(points, weights), graph.smooth(points, weights)
+
+    def _uncertainty(self, margins: np.ndarray) -> np.ndarray:
         if c.ABS:
-            return 2 / (1 + np.exp(c.ABS * own))
-        return np.exp(-(own / self.median).clip(max=20))
+            return 2 / (1 + np.exp(c.ABS * margins))
+        return np.exp(-(margins / self.median).clip(max=20))
 
     def _coverage(self, vectors: np.ndarray) -> np.ndarray:
         return np.exp(c.COVER_GAMMA * self.gamma * (closest(vectors, self.known) - 1))

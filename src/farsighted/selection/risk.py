@@ -1,16 +1,17 @@
 """Each row's chance of being predicted wrongly.
 
-The margin alone misses errors that the classifier is sure of. So a second model, kernel ridge on
-the anchors' predicted classes, says how well a row's prediction fits those of the rest of the
-pool. It judges each anchor with that anchor left out.
+The margin alone misses errors that the classifier is sure of. So a second opinion takes one step
+of self-training: kernel ridge on the anchors learns how the scores would move if every prediction
+were a label. An anchor is judged with itself left out.
 """
 
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from farsighted.models.anchor_graph import ANCHORS, VERSION, Encoder, build_graph
+from farsighted.models.anchor_graph import ANCHORS, VERSION, Encoder, build_graph, find_cells
 from farsighted.models.interface import margins
 from farsighted.models.mixture import invert
 from farsighted.models.trained import TrainedModel
@@ -19,6 +20,7 @@ from farsighted.pool.scaling import exp_kernel, keep_columns
 from farsighted.selection import constants as c
 
 _MOST_CHECKED = 20_000
+_MOST_HELD_OUT = 2000
 
 
 class Risk:
@@ -26,64 +28,64 @@ class Risk:
 
     def __init__(self, trained: TrainedModel) -> None:
         self._trained, self._pool, labels = trained, trained.pool, trained.labels
-        self._graph = self._pool.keep(build_graph)
+        self._graph, self._multilabel = self._pool.keep(build_graph), labels.multilabel
         self._anchors = self._graph.raw(self._graph.anchors)
-        scores = trained.anchor_scores
-        # Scores usually run from -1 to 1, but logits run wider.
-        self._scale = max(1.0, float(np.median(np.abs(scores).max(axis=1))) / 1.5)
-        targets = self._predicted(scores).astype(np.float32)
-        _, anchors, known = np.intersect1d(self._graph.rows, labels.rows, True, True)
-        targets[anchors] = labels.members[known]
-        mean, inverse = targets.mean(axis=0), self._pool.keep(_anchor_inverse)
-        self._mean, self._weights = mean, inverse @ (targets - mean)
         self._known = np.full((len(self._pool), 2), np.nan, dtype=np.float32)
-        left_out = targets - self._weights / inverse.diagonal()[:, None]
-        self._blend = self._note(self._graph.rows, scores, left_out)
+        # Scores usually run from -1 to 1, but logits run wider.
+        self._scale = max(1.0, float(np.median(np.abs(trained.anchor_scores).max(axis=1))) / 1.5)
+        scores = (trained.anchor_scores / self._scale).astype(np.float32)
+        members = _predicted(scores, self._multilabel)
+        _, anchors, labelled = np.intersect1d(self._graph.rows, labels.rows, return_indices=True)
+        members[anchors] = labels.members[labelled]
+        residuals = np.where(members, 1 - scores, -1 - scores)
+        inverse = self._pool.keep(_anchor_inverse)
+        self._weights = inverse @ residuals
+        left_out = residuals - self._weights / inverse.diagonal()[:, None]
+        self._revised = scores + c.SECOND_OPINION * left_out
+        # Self-training widens all margins, which is no evidence.
+        usual = [np.median(margins(s, self._multilabel)) + 1e-6 for s in (scores, self._revised)]
+        self._slope = _fit_slope(trained, self._scale)
+        self._revised_slope = self._slope * usual[0] / usual[1]
+        self._note(self._graph.rows, scores, left_out)
 
     def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The classifier's margins for pool rows, and their chances of error."""
         new = np.unique(rows[np.isnan(self._known[rows, 0])])
-        for run in (new[run] for run in chunks(len(new))):
-            vectors = self._graph.raw(self._graph.place_rows(self._pool, run))
-            kernel = exp_kernel(vectors, self._anchors, self._graph.gamma(ANCHORS))
-            self._note(run, self._trained.score_rows(run), kernel @ self._weights + self._mean)
-        return tuple(self._known[rows].T.astype(float))
+        for part in (new[run] for run in chunks(len(new))):
+            vectors = self._graph.raw(self._graph.place_rows(self._pool, part))
+            moves = exp_kernel(vectors, self._anchors, self._graph.gamma(ANCHORS)) @ self._weights
+            self._note(part, self._trained.score_rows(part) / self._scale, moves)
+        return self._known[rows, 0].astype(float), self._known[rows, 1].astype(float)
 
     def screen(self, rows: np.ndarray) -> np.ndarray:
-        """Rough chances of error, from a linear copy of both models: no kernel is worked out."""
-        return self._pool.apply(self._linear_copy, rows)
+        """Rough chances of error, for which no kernel is worked out."""
+        return self._pool.apply(self._screen, rows, self._pool.keep(find_cells))
 
-    def of_margins(self, margins: np.ndarray) -> np.ndarray:
+    def of_margins(self, values: np.ndarray) -> np.ndarray:
         """Chances of error by the classifier's margins alone."""
-        return _logistic(margins / self._scale)
+        return _chances(self._slope / self._scale * values)
 
     @cached_property
-    def _linear_copy(self) -> Any:
-        slopes = self._pool.keep(_anchor_regression) @ self._blend
-        graphs, folded, start = self._graph.encoder.graphs, {}, 0
-        for name, graph in graphs.items():
-            folded[name] = graph.columns, graph.axes @ slopes[start : start + graph.axes.shape[1]]
+    def _screen(self) -> "_Screen":
+        features, solver = self._pool.keep(_anchor_regression)
+        logits = np.float32(self._revised_slope) * self._revised
+        fitted = solver @ logits
+        slopes, start = {}, 0
+        for name, graph in self._graph.encoder.graphs.items():
+            slopes[name] = graph.columns, graph.axes @ fitted[start : start + graph.axes.shape[1]]
             start += graph.axes.shape[1]
-        encoder = Encoder(self._pool.scalings, {})
-        return partial(
-            _linear_chances, encoder, folded, slopes[-1], self._trained.labels.multilabel
-        )
+        offsets = fitted[-1] + c.SCREEN_LOCAL * (logits - features @ fitted)
+        return _Screen(Encoder(self._pool.scalings, {}), slopes, offsets, self._multilabel)
 
-    def _predicted(self, scores: np.ndarray) -> np.ndarray:
-        if self._trained.labels.multilabel:
-            return scores > 0
-        return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
-
-    def _note(self, rows: np.ndarray, scores: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Judge each prediction by its margin in the blend: negative if that overrules it."""
-        multilabel, predicted = self._trained.labels.multilabel, self._predicted(scores)
-        blend = (1 - c.SECOND_OPINION) / self._scale * scores + c.SECOND_OPINION * (2 * second - 1)
-        if multilabel:
-            lead = np.where(predicted, blend, -blend).min(axis=1)
+    def _note(self, rows: np.ndarray, scores: np.ndarray, moves: np.ndarray) -> None:
+        """Judge each prediction by its lead in the revised scores: negative if they overrule it."""
+        predicted, revised = _predicted(scores, self._multilabel), scores + c.SECOND_OPINION * moves
+        if self._multilabel:
+            lead = np.where(predicted, revised, -revised).min(axis=1)
         else:
-            lead = blend[predicted] - np.where(predicted, -np.inf, blend).max(axis=1)
-        self._known[rows] = np.column_stack([margins(scores, multilabel), _logistic(lead)])
-        return blend
+            lead = revised[predicted] - np.where(predicted, -np.inf, revised).max(axis=1)
+        self._known[rows, 0] = margins(scores, self._multilabel)
+        self._known[rows, 1] = _chances(self._revised_slope * lead)
 
 
 def error_chances(pool: Pool, labels: Any, trained: TrainedModel, rows: Any = None) -> np.ndarray:
@@ -95,30 +97,65 @@ def estimate_errors(trained: TrainedModel, rows: np.ndarray | None = None) -> np
 
     Of very many rows, only those with the smallest margins get the second opinion.
     """
-    wanted = np.arange(len(trained.pool)) if rows is None else rows
     if not trained.labels.informative:
         return 1 - trained.predict_rows(rows)["confidence"]
-    risk = Risk(trained)
+    risk, wanted = Risk(trained), np.arange(len(trained.pool)) if rows is None else rows
     if len(wanted) <= _MOST_CHECKED:
         return risk(wanted)[1]
     chances = risk.of_margins(trained.predict_rows(None)["margin"][wanted])
-    riskiest = np.sort(np.argpartition(-chances, _MOST_CHECKED)[:_MOST_CHECKED])
+    riskiest = np.argpartition(-chances, _MOST_CHECKED)[:_MOST_CHECKED]
     chances[riskiest] = risk(wanted[riskiest])[1]
     return chances
 
 
-def _logistic(margins: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp((c.RISK_SLOPE * margins.astype(float)).clip(-30, 30)))
+@dataclass(frozen=True)
+class _Screen:
+    """A linear copy of the revised scores, plus part of what it misses at the row's anchor."""
+
+    encoder: Encoder
+    slopes: dict[str, tuple[np.ndarray | None, np.ndarray]]
+    offsets: np.ndarray
+    multilabel: bool
+
+    def __call__(self, items: Any, cells: np.ndarray) -> np.ndarray:
+        scores = self.offsets[cells]
+        for name, (columns, slopes) in self.slopes.items():
+            scores += _columns(self.encoder.scale(name, items), columns) @ slopes
+        return _chances(margins(scores, self.multilabel))
 
 
-def _linear_chances(
-    encoder: Encoder, folded: dict, shift: np.ndarray, multilabel: bool, items: Any
-) -> np.ndarray:
-    scores = shift
-    for name, (columns, slopes) in folded.items():
-        unit = encoder.scale(name, items)
-        scores = scores + (unit if columns is None else keep_columns(unit, columns)) @ slopes
-    return _logistic(margins(scores, multilabel))
+def _chances(leads: np.ndarray) -> np.ndarray:
+    """A logistic curve with polynomial tails, since some errors survive any margin."""
+    logits = c.RISK_TAIL * np.arcsinh(leads.astype(float) / c.RISK_TAIL)
+    return 1 / (1 + np.exp((logits - c.RISK_AT_TIE).clip(-30, 30)))
+
+
+def _fit_slope(trained: TrainedModel, scale: float) -> float:
+    """How fast errors thin out with the margin, by held-out predictions and a log-normal prior."""
+    labels = trained.labels
+    if not labels.contrasting:
+        return c.RISK_SLOPE
+    places = np.arange(len(labels.rows))[:: len(labels.rows) // _MOST_HELD_OUT + 1]
+    scores = trained.held_out_scores(places) / scale
+    wrong = (_predicted(scores, labels.multilabel) != labels.members[places]).any(axis=1)
+    stretches = np.linspace(-2.5, 1.5, 41)
+    chances = _chances(
+        np.outer(c.RISK_SLOPE * np.exp(stretches), margins(scores, labels.multilabel))
+    )
+    fits = np.log(np.where(wrong, chances, 1 - chances) + 1e-2).sum(axis=1)
+    return float(
+        c.RISK_SLOPE * np.exp(stretches[np.argmax(fits - (stretches / c.RISK_SPREAD) ** 2 / 2)])
+    )
+
+
+def _predicted(scores: np.ndarray, multilabel: bool) -> np.ndarray:
+    return (
+        scores > 0 if multilabel else scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
+    )
+
+
+def _columns(unit: Any, columns: np.ndarray | None) -> Any:
+    return unit if columns is None else keep_columns(unit, columns)
 
 
 def _anchor_inverse(pool: Pool) -> np.ndarray:
@@ -132,14 +169,12 @@ def _anchor_inverse(pool: Pool) -> np.ndarray:
     return pool.saved("risk", [VERSION, c.SECOND_RIDGE, pool.priors], build)["inverse"]
 
 
-def _anchor_regression(pool: Pool) -> np.ndarray:
-    """Turns values at the anchors into slopes on each view's axes, and an intercept."""
-    graph, items = pool.keep(build_graph), pool.take(pool.sample(ANCHORS))
-    parts = [np.ones((len(items), 1), dtype=np.float32)]
-    for name, own in graph.encoder.graphs.items():
-        unit = graph.encoder.scale(name, items)
-        parts.insert(
-            -1, (unit if own.columns is None else keep_columns(unit, own.columns)) @ own.axes
-        )
-    X = np.hstack(parts)
-    return invert(X.T @ X + np.float32(c.SECOND_RIDGE) * np.eye(X.shape[1], dtype=np.float32)) @ X.T
+def _anchor_regression(pool: Pool) -> tuple[np.ndarray, np.ndarray]:
+    """The anchors on each view's axes, with a column of ones; and ridge regression's solver."""
+    graph = pool.keep(build_graph)
+    items, encoder = pool.take(graph.rows), graph.encoder
+    parts = [
+        _columns(encoder.scale(v, items), g.columns) @ g.axes for v, g in encoder.graphs.items()
+    ]
+    X = np.hstack([*parts, np.ones((len(items), 1), dtype=np.float32)])
+    return X, invert(X.T @ X + c.SECOND_RIDGE * np.eye(X.shape[1], dtype=np.float32)) @ X.T
