@@ -1,28 +1,37 @@
 """Time a round (teach, then select) of the default learner, beside its peers.
 
-    python benchmarks/rounds.py FOLDER peers 100000     # against DropQuery
-    python benchmarks/rounds.py FOLDER peers 1000000    # against margin scans
+    python benchmarks/rounds.py FOLDER job 1000000      # early and late, against a margin scan
+    python benchmarks/rounds.py FOLDER views 1000000    # two views against one
+    python benchmarks/rounds.py FOLDER shortlist 30000  # labels to finish, against scoring all
+    python benchmarks/rounds.py FOLDER peers 100000     # against scikit-activeml
     python benchmarks/rounds.py FOLDER alone 10000000   # the round alone, with its memory
     python benchmarks/rounds.py FOLDER breadth 100000   # by labels and classes
     python benchmarks/rounds.py FOLDER capped 1000000   # with search_seconds
 
 FOLDER holds Fashion-1M (see datasets.py). ``peers`` needs the ``benchmarks`` extra. A pool of
-more than a million rows repeats Fashion-1M with a little noise, in a float16 file. With
-``--cache`` the set-up is kept in FOLDER, so a second run times loading it.
+more than a million rows repeats Fashion-1M with a little noise, in a float16 file. The second
+view is the same images' gradient histograms. With ``--cache`` the set-up is kept in FOLDER,
+so a second run times loading it.
 """
 
 import argparse
 import time
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
-from datasets import fashion_1m
+from datasets import fashion_1m, fashion_histograms
+from finishing import finish, spend_to_reach
 from measures import peak_private_gib, timed
 
 from farsighted import ActiveLearner
+from farsighted.selection import Farsighted, constants
 
 LABELS, BATCH = 200, 100
+STAGES = (LABELS, 2000, 20_000)
+# Tops and dresses, trousers, shoes, bags: a job in which errors soon become rare.
+KINDS = np.array([0, 1, 0, 0, 0, 2, 0, 2, 3, 2])
 
 
 def load_pool(folder, size):
@@ -43,16 +52,82 @@ def load_pool(folder, size):
 def set_up(X, cache):
     began = time.perf_counter()
     learner = ActiveLearner(X, random_state=0, cache=cache)
-    learner.select(1)
-    print(f"set-up for {len(X):,} items: {time.perf_counter() - began:.1f} s")
+    learner.teach([0, 1], [0, 1]).select(1)
+    learner.forget([0, 1])
+    print(f"set-up: {time.perf_counter() - began:.1f} s")
     return learner
 
 
 def round_seconds(learner, rows, labels, repeats=7):
     def one_round():
-        learner.teach(rows, labels).select(BATCH)
+        # One label fewer each time, so that no trained model can be used again.
+        fewer = next(counts)
+        learner.forget(rows).teach(rows[:fewer], labels[:fewer]).select(BATCH)
 
+    counts = iter(range(len(rows) - repeats + 1, len(rows) + 1))
     return float(np.median([timed(one_round)[0] for _ in range(repeats)]))
+
+
+def margin_scan(X, rows, labels):
+    from sklearn.linear_model import LogisticRegression
+
+    chances = LogisticRegression().fit(X[rows], labels).predict_proba(X)
+    best_two = np.partition(chances, -2, axis=1)[:, -2:]
+    margins = best_two[:, 1] - best_two[:, 0]
+    margins[rows] = np.inf
+    return np.argpartition(margins, BATCH)[:BATCH]
+
+
+def stages(learner, y):
+    """The rows that the learner has chosen by each stage of a job, doubling its labels."""
+    rows = np.empty(0, dtype=np.int64)
+    for count in STAGES:
+        while len(rows) < count:
+            batch = learner.select(min(max(BATCH, len(rows)), count - len(rows))).indices
+            learner.teach(batch, y[batch])
+            rows = np.append(rows, batch)
+        yield rows
+
+
+def job(X, y, cache):
+    learner, in_memory = set_up(X, cache), np.array(X)
+    for rows in stages(learner, y):
+        ours = round_seconds(learner, rows, y[rows], repeats=5)
+        choosing = np.median([timed(learner.select, BATCH)[0] for _ in range(3)])
+        scan = np.median([timed(margin_scan, in_memory, rows, y[rows])[0] for _ in range(3)])
+        print(
+            f"{len(rows):,} labels: round {ours:.3f} s, of which choosing {choosing:.3f} s; "
+            f"margin scan {scan:.3f} s, {scan / ours:.1f} times ours"
+        )
+
+
+def views(X, y, cache):
+    one, two = (
+        set_up(X, cache),
+        set_up({"a": X, "b": fashion_histograms(given.folder).X[: len(X)]}, None),
+    )
+    for rows in stages(one, y):
+        first, both = (round_seconds(each, rows, y[rows], repeats=3) for each in (one, two))
+        print(f"{len(rows):,} labels: {first:.3f} s, two views {both:.3f} s ({both / first:.1f})")
+
+
+class EveryRow(Farsighted):
+    """The default strategy, but with every row's chance of error worked out in full."""
+
+    def select(self, request):
+        with patch.object(constants, "CHECKED", len(request.pool)):
+            return super().select(request)
+
+
+def shortlist(X, y, cache, seeds=2):
+    for name, labels, level in [("ten classes", y, 0.9), ("four kinds", KINDS[y], 0.995)]:
+        spends = np.empty((2, seeds))
+        for (place, strategy), seed in product(enumerate([Farsighted(), EveryRow()]), range(seeds)):
+            learner = ActiveLearner(X, strategy=strategy, random_state=seed)
+            points = finish(learner, labels, np.ones(len(X)), level)
+            spends[place, seed] = spend_to_reach(points, level)
+        ours, every = spends.mean(axis=1)
+        print(f"{name}, to {level:.1%}: {ours:.0f} labels; scoring every row {every:.0f}")
 
 
 def alone(X, y, cache):
@@ -74,18 +149,10 @@ def peers(X, y, cache):
     known = np.where(np.arange(len(y)) < LABELS, y, np.nan)
     classifier = SklearnClassifier(LogisticRegression(), classes=np.unique(y))
 
-    def margin_scan():
-        chances = LogisticRegression().fit(X[:LABELS], y[:LABELS]).predict_proba(X)
-        best_two = np.partition(chances, -2, axis=1)[:, -2:]
-        np.argpartition(best_two[LABELS:, 1] - best_two[LABELS:, 0], BATCH)
-
     def query(strategy):
         return timed(strategy.query, X, known, clf=classifier, batch_size=BATCH)[0]
 
-    times = {
-        "scikit-learn margin scan": np.median([timed(margin_scan)[0] for _ in range(3)]),
-        "scikit-activeml margin": query(UncertaintySampling(method="margin_sampling")),
-    }
+    times = {"scikit-activeml margin": query(UncertaintySampling(method="margin_sampling"))}
     if len(X) <= 100_000:
         times["scikit-activeml DropQuery"] = query(DropQuery(random_state=0))
     for name, seconds in times.items():
@@ -115,7 +182,9 @@ def capped(X, y, cache):
 
 
 if __name__ == "__main__":
-    trials = {trial.__name__: trial for trial in (peers, alone, breadth, capped)}
+    trials = {
+        trial.__name__: trial for trial in (job, views, shortlist, peers, alone, breadth, capped)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("trial", choices=trials)
