@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -12,6 +13,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from farsighted.cli import main
+
+MODEL = ("--model", "facebook/dinov2-small")
 
 
 @pytest.fixture
@@ -60,7 +63,7 @@ def test_from_a_folder_to_predictions(run, tmp_path):
     save_clip(source / "stripes/long.mp4", "stripes", 6)
     (source / "cut.jpg").write_bytes((source / "disc/0.jpg").read_bytes()[:300])
     (source / "README.txt").write_text("Camera 4")
-    assert "Skipped cut.jpg" in run("add", project, source).err
+    assert "Skipped cut.jpg" in run("add", project, source, *MODEL).err
 
     for _ in range(2):
         batch = rows(run("select", project, "--budget", "10s"))
@@ -96,7 +99,7 @@ def test_from_a_folder_to_predictions(run, tmp_path):
 def test_clips_of_a_long_video_carry_their_times(run, tmp_path):
     (tmp_path / "videos").mkdir()
     save_clip(tmp_path / "videos/day.mp4", "disc", 4)
-    run("add", tmp_path / "project", tmp_path / "videos", "--clip", "2s")
+    run("add", tmp_path / "project", tmp_path / "videos", "--clip", "2s", *MODEL)
     (tmp_path / "labels.csv").write_text('id,label\n"day.mp4#t=2,4",otter\n')
     run("import", tmp_path / "project", tmp_path / "labels.csv")
     [labelled] = rows(run("export", tmp_path / "project"))
@@ -147,3 +150,36 @@ def test_help_and_status_import_nothing_heavy(small):
         command = [sys.executable, "-X", "importtime", "-m", "farsighted", *arguments]
         log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         assert not heavy & {line.split("|")[-1].strip() for line in log.splitlines()}
+
+
+def test_classes_are_made_described_merged_and_deleted(run, small, tmp_path):
+    (tmp_path / "classes.csv").write_text("name,description\notter,sleek\nmink,\nstoat,\n")
+    run("classes", small, "junk", "--from", tmp_path / "classes.csv", "--describe", "mink", "dark")
+    (tmp_path / "labels.csv").write_text("id,label\n0,stoat\n1,junk\n2,otter\n3,vole\n")
+    assert "New classes: 'vole'" in run("import", small, tmp_path / "labels.csv").err
+    done = run("classes", small, "--merge", "stoat", "mink", "--delete", "junk")
+    assert done.out.splitlines() == ["otter: sleek", "mink: dark", "vole"]
+    assert "1 item now without a label" in done.err
+    assert [row["label"] for row in rows(run("export", small))] == ["mink", "otter", "vole"]
+
+
+def test_a_saved_classifier_gives_the_projects_predictions(run, small, tmp_path):
+    (tmp_path / "labels.csv").write_text("id,label\n0,a\n1,b\n2,a\n3,b\n")
+    run("import", small, tmp_path / "labels.csv")
+    run("save-classifier", small, "--out", tmp_path / "model")
+    own = rows(run("predict", small))
+    saved = rows(run("classify", tmp_path / "model", tmp_path / "X.npy", "--probabilities"))
+    assert [row["label"] for row in saved[4:]] == [row["label"] for row in own[4:]]
+    assert all(row["confidence"] == row[f"p_{row['label']}"] for row in saved)
+
+
+def test_a_console_that_cannot_show_a_class_name_gets_its_escapes(run, small):
+    run("classes", small, "水獭")
+    for command in ("classes", "status"):
+        done = subprocess.run(
+            [sys.executable, "-m", "farsighted", command, small],
+            capture_output=True,
+            check=True,
+            env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        )
+        assert rb"\u6c34" in done.stdout

@@ -184,7 +184,7 @@ class TestNames:
         return blank
 
     def test_names_predict_before_any_label_and_are_never_labels(self, named):
-        named.add_classes(TOPICS)
+        named.add_classes(list(TOPICS))
         predictions = named.predict()
         assert predictions["label"] == self.topics
         assert set(predictions["labelled_by"]) == {"model"} and max(predictions["confidence"]) < 1

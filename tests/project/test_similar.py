@@ -31,13 +31,26 @@ def test_a_query_can_be_a_file_from_elsewhere(blank, photos, model, draw, tmp_pa
     blank.add(photos)
     draw(tmp_path / "query.png", 4)
     assert blank.similar(tmp_path / "query.png", 1)["id"] == ["bee/4.png"]
-    with pytest.raises(InputError, match="none of its models reads words"):
+    with pytest.raises(InputError, match="none of the project's models reads words"):
         blank.similar("an otter")
 
 
 def test_a_query_among_texts_can_be_a_phrase(blank, sheet):
     blank.add(sheet([["id", "text"], ["a", "wet otter"], ["b", "dry mink"]]), model="words")
     assert blank.similar("dry mink", 1)["id"] == ["b"]
+
+
+def test_search_takes_even_an_id_or_a_path_as_words(blank, sheet, tmp_path):
+    blank.add(
+        sheet([["id", "text"], ["mink", "wet otter"], ["b", "dry mink"], ["c", "notes txt"]]),
+        model="words",
+    )
+    (tmp_path / "notes.txt").write_text("wet otter")
+    assert (
+        blank.search("otter", 1)["id"] == blank.similar(tmp_path / "notes.txt", 1)["id"] == ["mink"]
+    )
+    assert blank.search(str(tmp_path / "notes.txt"), 1)["id"] == ["c"]
+    assert blank.search("mink", 3)["id"][0] == "b" and len(blank.search("mink", 3)) == 3
 
 
 def test_the_learned_metric_favours_what_the_labels_turn_on(blank, tmp_path):

@@ -201,7 +201,19 @@ class ResultMethods(ProjectBase):
             if len(weights) > 1 and (trainer := self._frozen_trainer()).has_learned:
                 weights = trainer.learner.view_weights_
         with self._models.searching() as neighbours:
-            return neighbours.similar(query, k, seconds_in(within), where, weights)
+            return neighbours.similar(str(query), k, seconds_in(within), where, weights)
+
+    def search(self, phrase: str, k: int = 10, *, where: Where = None) -> Table:
+        """Find items by words. Unlike `similar`, it never takes them for an id or a file.
+
+        Returns
+        -------
+        Table
+            As `similar` does.
+        """
+        self._schema_for_reading()
+        with self._models.searching() as neighbours:
+            return neighbours.similar(phrase, k, None, where, is_phrase=True)
 
     @property
     def can_search_by_words(self) -> bool:

@@ -22,7 +22,7 @@ from farsighted.project.snapshot import Snapshot
 from farsighted.project.store import Store
 from farsighted.project.where import Where
 from farsighted.search import SimilarityIndex
-from farsighted.vectors import is_sparse, row_chunks, unit_rows
+from farsighted.vectors import check_count, is_sparse, row_chunks, unit_rows
 
 # Below this a scan takes a fraction of a second, and an index would not repay its building.
 _ROWS_WORTH_INDEXING = 2_000_000
@@ -51,18 +51,21 @@ class Neighbours:
 
     def similar(
         self,
-        query: str | Path,
+        query: str,
         k: int,
         seconds: float | None,
         where: Where,
-        view_weights: Mapping[str, float] | None,
+        view_weights: Mapping[str, float] | None = None,
+        is_phrase: bool = False,
     ) -> Table:
         """With ``view_weights``, the metric is learned in each of those views."""
-        if k < 1:
-            raise InputError(f"k must be at least 1, not {k}")
+        k = check_count(k, "k")
         exclude, first = ~(self.snapshot.usable & self.snapshot.mask(where)), self._schema.views[0]
         views = [first] if view_weights is None else self._complete_views()
-        vectors = self._read_query(str(query), views, exclude)
+        if is_phrase:
+            vectors = self._embed_phrase(query, views)
+        else:
+            vectors = self._read_query(query, views, exclude)
         if first.name not in vectors:
             if view_weights is not None:
                 raise InputError("a learned metric compares two pictures: give an id or a file")
@@ -104,11 +107,19 @@ class Neighbours:
             if batch.failures:
                 raise InputError(f"cannot search for {text!r}: {batch.failures[0][1]}")
             return {v.name: self._weighed(v, X) for v, X in zip(views, batch.vectors, strict=True)}
-        if media.kind_of(text) or not text.strip():  # A mistyped id is not a description.
+        if media.kind_of(text):  # A mistyped id is not a description.
             raise InputError(f"{absent}, and there is no such file")
+        return self._embed_phrase(text, views)
+
+    def _embed_phrase(self, text: str, views: list[View]) -> dict[str, Any]:
+        kind = self._schema.kind
+        if not text.strip():
+            raise InputError("there is nothing to search for: give a few words")
+        if self._schema.width:
+            raise InputError("vectors that you supplied cannot be searched by words: give an id")
         if (able := phrase_view(self._schema)) is None:
             raise InputError(
-                f"{absent}, and none of its models reads words: to search by words, "
+                f"{text!r} is no id or file, and none of the project's models reads words: "
                 f"add its source again with --model {media.default_models(kind)[-1]}"
             )
         return {

@@ -12,8 +12,8 @@ _DIAGONAL_BLOCK = 64
 
 
 def take(items: Items, rows: Any) -> Items:
-    """The items at ``rows``, from an array, a sparse matrix or any other sequence."""
-    if isinstance(items, np.ndarray) or hasattr(items, "tocsr"):
+    """The items at ``rows``, from an array, a sparse matrix, views or any other sequence."""
+    if isinstance(items, np.ndarray) or hasattr(items, "tocsr") or hasattr(items, "views"):
         return items[rows]
     return [items[row] for row in rows]
 
