@@ -24,10 +24,9 @@ _ROWS_SCORED = 10_000
 _TEACHING_LEFT = 0.25
 # and the labels so far cost this share of them, since a model with few may be sure and wrong.
 _TEACHING_DONE = 0.5
-# This share of the errors is assumed to lie anywhere, whatever the model thinks.
-_HEDGE = 0.1
-# The model's chances count as this many errors seen, against those that audits find.
-_PRIOR_ERRORS = 2.0
+# The prior on how far the model's chances are off: log-normal in their slope, and in a floor of
+# errors that it is sure of, whose median is this share of the errors allowed.
+_SLOPE_SPREAD, _FLOOR, _FLOOR_SPREAD = 0.3, 0.05, 1.2
 # The smallest batch worth a round, in items and as a share of the labels so far.
 _FEWEST_ITEMS, _SMALLEST_SHARE = 10, 0.02
 
@@ -110,10 +109,10 @@ def look_ahead(learner: "ActiveLearner", now: Situation) -> Outlook:
     open_rows = np.flatnonzero(now.unlabelled & ~now.stuck)
     if not learner.can_predict or not len(open_rows):
         return Outlook(None, None, nothing)
-    proof, n_stuck, bias = now.proof, int(now.stuck.sum()), _bias(now)
+    proof, n_stuck = now.proof, int(now.stuck.sum())
     sample = _sample(open_rows)
     scale = len(open_rows) / len(sample)
-    chances = _hedged(_error_chances(learner, sample), bias)
+    chances = _recalibrated(learner.error_chances(sample), now)
     start = Evidence(-np.log(risk_of(_next_attempt(proof))), unknown=n_stuck)
     plan = cheapest_plan(
         chances, now.costs[sample], now.allowed, start, scale=scale, taught=now.taught
@@ -121,7 +120,7 @@ def look_ahead(learner: "ActiveLearner", now: Situation) -> Outlook:
     afresh = Outlook(plan, scale * float(chances.sum()) + n_stuck / 2, nothing)
     if proof is None or not proof.draws:
         return afresh
-    going_on = _going_on(learner, now, proof, bias)
+    going_on = _going_on(learner, now, proof)
     if going_on.plan is None or (
         plan and plan.cost < going_on.plan.cost + now.costs[going_on.owed].sum()
     ):
@@ -158,19 +157,19 @@ def next_step(
         if teaching > 0:
             return Step(proof, audits, None, min(budget, max(teaching, least)))
         proof = _freeze(learner, now)
-        chances = _hedged(proof.chances, _bias(now), now.unlabelled)
+        chances = proof.chances
     assert proof is not None
+    raw, chances = chances, _recalibrated(chances, now)
     budget = max(0.0, budget - float(now.costs[audits[free[audits]]].sum()))
     drawable = now.unlabelled & ~proof.outside()
     if not audit:
         plan = plan._replace(correcting=budget, auditing=0.0)
     elif plan.cost:
-        budget = min(budget, max(plan.cost, least))
+        budget = min(budget, max(_PART * plan.cost, least))
         auditing = budget * (plan.auditing / plan.cost) ** _AUDIT_FIRST
         rows = np.flatnonzero(drawable)
         draws = draw_weighted(rows, chances[rows], now.costs[rows], plan.tilt, auditing, rng)
-        bias = _bias(now)
-        draws = [draw._replace(chance=draw.chance / bias) for draw in draws]
+        draws = [draw._replace(chance=float(raw[draw.item])) for draw in draws]
         _extend(proof, draws, np.flatnonzero(~now.unlabelled & (proof.codes >= 0)).tolist())
         drawn = np.array([draw.item for draw in draws], dtype=np.int64)
         audits, drawable[drawn] = np.append(audits, drawn[~now.stuck[drawn]]), False
@@ -184,9 +183,10 @@ def next_step(
 
 _AUDIT_FIRST = 1.0
 _LIVE = True
+_PART = 0.4
 
 
-def _going_on(learner: "ActiveLearner", now: Situation, proof: Proof, bias: float) -> Outlook:
+def _going_on(learner: "ActiveLearner", now: Situation, proof: Proof) -> Outlook:
     outside = proof.outside()
     waiting = now.unlabelled & outside & ~now.stuck
     drawn = [draw.item for draw in proof.draws if draw.item >= 0 and waiting[draw.item]]
@@ -204,17 +204,17 @@ def _going_on(learner: "ActiveLearner", now: Situation, proof: Proof, bias: floa
         ranks = np.argpartition(-chances[likeliest], _ROWS_SCORED)
         likeliest = np.sort(likeliest[ranks[:_ROWS_SCORED]])
     if len(likeliest) and _LIVE:
-        doubt = _error_chances(learner, likeliest)
+        doubt = learner.error_chances(likeliest)
         today = _codes(learner.predict_rows(likeliest)[0], list(proof.labels))
         agrees = today == proof.codes[likeliest]
         chances[likeliest] = np.where(agrees, doubt, np.maximum(doubt, 1 - doubt))
-    chances = _hedged(chances, bias, inside)
+    raw, chances = chances, _recalibrated(chances, now)
     chances[now.stuck] = 1
     sample = _sample(np.flatnonzero(inside))
     scale = inside.sum() / max(1, len(sample))
     plan = cheapest_plan(chances[sample], now.costs[sample], now.allowed, evidence, scale=scale)
     errors = float(chances[inside].sum() + proof.chances[owed].sum() + len(unknown) / 2)
-    return Outlook(plan, errors, owed, chances)
+    return Outlook(plan, errors, owed, raw)
 
 
 def _freeze(learner: "ActiveLearner", now: Situation) -> Proof:
@@ -229,7 +229,7 @@ def _freeze(learner: "ActiveLearner", now: Situation) -> Proof:
     )
     labels, proof.confidence[rows] = learner.predict_rows(rows)
     proof.codes[rows] = _codes(labels, proof.labels)
-    proof.chances[rows] = _error_chances(learner, rows)
+    proof.chances[rows] = learner.error_chances(rows)
     return proof
 
 
@@ -257,22 +257,19 @@ def _codes(labels: np.ndarray, known: list[Hashable]) -> np.ndarray:
     return np.array(codes, dtype=np.int32)
 
 
-def _error_chances(learner: "ActiveLearner", rows: np.ndarray) -> np.ndarray:
-    return learner.error_chances(rows)
-
-
-def _bias(now: Situation) -> float:
-    """The errors that audits found, over those that the model expected."""
-    draws = [d for d in now.proof.draws if d.item >= 0] if now.proof else []
+def _recalibrated(chances: np.ndarray, now: Situation) -> np.ndarray:
+    """The posterior mean of ``slope * chances + floor``, given the audits' answers."""
+    draws = [draw for draw in now.proof.draws if draw.item >= 0] if now.proof else []
     answered = [draw for draw in draws if not now.unlabelled[draw.item]]
-    found = sum(1 / draw.weight for draw in answered if draw.item in now.wrong)
-    expected = sum(draw.chance / draw.weight for draw in answered)
-    return (found + _PRIOR_ERRORS) / (expected + _PRIOR_ERRORS)
-
-
-def _hedged(chances: np.ndarray, bias: float, among: np.ndarray | bool = True) -> np.ndarray:
-    mean = chances.mean(where=among) if np.any(among) else 0.0
-    return np.minimum(1, bias * ((1 - _HEDGE) * chances + _HEDGE * mean))
+    wrong = np.array([draw.item in now.wrong for draw in answered], dtype=bool)
+    z = np.array(np.meshgrid(*[np.linspace(-3, 3, 19)] * 2)).reshape(2, -1)
+    rate = (now.allowed + 1) / np.count_nonzero(now.unlabelled)
+    slopes, floors = np.exp(_SLOPE_SPREAD * z[0]), _FLOOR * rate * np.exp(_FLOOR_SPREAD * z[1])
+    p = (np.outer([draw.chance for draw in answered], slopes) + floors).clip(1e-9, 0.95)
+    fits = np.log(p[wrong]).sum(axis=0) + np.log1p(-p[~wrong]).sum(axis=0) - (z**2).sum(axis=0) / 2
+    belief = np.exp(fits - fits.max())
+    slope, floor = (np.average(values, weights=belief) for values in (slopes, floors))
+    return (slope * chances + floor).clip(0, 1)
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:

@@ -76,8 +76,7 @@ class AccuracyGuide:
             self._save(step.proof)
             self._now = self._now._replace(proof=step.proof)
             # Somebody else may be able to label what one person skipped.
-            drawn = np.array([row for row, *_ in step.proof.draws if row >= 0], dtype=np.int64)
-            step = step._replace(audits=np.append(step.audits, drawn[(free & now.stuck)[drawn]]))
+            step = step._replace(audits=np.append(np.flatnonzero(free & now.stuck), step.audits))
         return step
 
     def refresh(self) -> None:
