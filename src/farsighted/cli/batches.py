@@ -15,6 +15,7 @@ from farsighted.cli.options import (
     text_option,
 )
 from farsighted.cli.output import count, say, show
+from farsighted.cli.results import Where
 from farsighted.cli.status import claim, goal_lines
 from farsighted.selection import STRATEGY_NAMES
 
@@ -65,9 +66,7 @@ def select(
         ),
     ],
     find: Annotated[str | None, text_option("CLASS", "Spend it on finding this class.")] = None,
-    where: Annotated[
-        list[str] | None, text_option("TEST", "Only items whose metadata passes, as in site=river.")
-    ] = None,
+    where: Where = None,
     rate: Annotated[
         float | None, text_option("PAY", "Money for an hour, to turn money into time.")
     ] = None,
@@ -114,7 +113,7 @@ def select(
     if annotator and annotators is not None:
         raise typer.BadParameter("give names with --annotator or a count with --annotators")
     with open_project(folder, ray) as project:
-        project.check_output(out, None if format == "label-studio" else format)
+        project.check_output(out, "csv" if format == "label-studio" else format)
         picks = project.select(
             budget,
             annotators=annotator or annotators,

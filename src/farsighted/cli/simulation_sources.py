@@ -128,7 +128,7 @@ def from_project(project: Project, name: str, note: str) -> Subject:
             "or a project with answers"
         )
     found = project.labelled_data()
-    data = Dataset(found.X, found.labels, found.costs, multilabel=project.multilabel)
+    data = Dataset(found.views, found.labels, found.costs, multilabel=project.multilabel)
     return Subject(name, data, project.cost_unit, note, found.ids, found.media)
 
 

@@ -70,7 +70,7 @@ def _amount(cost: float, unit: str) -> str:
 
 
 def _lines(figures: dict[str, Any]) -> Iterator[str]:
-    is_lone = figures["model"] and len(figures.get("views", ())) < 2
+    is_lone = figures["model"] and len(figures["views"]) < 2
     model = f", embedded with {figures['model']['name']}" if is_lone else ""
     yield f"Items      {figures['items']:,} ({figures['kind']}{model})"
     yield f"Labelled   {figures['labelled']:,}"
@@ -88,7 +88,7 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
         yield f"           {file['id']}: {file['reason']}"
     yield f"Spent      {_amount(figures['spent'], figures['cost_unit'])}"
     yield from _view_lines(figures)
-    if goal := figures.get("goal"):
+    if goal := figures["goal"]:
         yield from goal_lines(goal, figures["cost_unit"])
     else:
         yield from _accuracy_lines(figures["accuracy"])
@@ -96,13 +96,15 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
 
 
 def _view_lines(figures: dict[str, Any]) -> Iterator[str]:
-    views, weights = figures.get("views", ()), figures.get("view_weights") or {}
+    views, weights = figures["views"], figures["view_weights"] or {}
     for place, view in enumerate(views if len(views) > 1 else ()):
         weight = weights.get(view["name"])
         facts = ["weight not learned yet" if weight is None else f"{weight:.0%} of the weight"]
         if view["embedded"] < figures["items"]:
             facts.append(f"on {count(view['embedded'], 'item')}")
         yield f"{'' if place else 'Views':10} {view['name']}: {', '.join(facts)}"
+    if "sequence" in weights:
+        yield f"{'':10} the rest of each sequence: {weights['sequence']:.0%} of the weight"
 
 
 def _accuracy_lines(accuracy: dict[str, Any] | None) -> Iterator[str]:

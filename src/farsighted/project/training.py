@@ -1,6 +1,5 @@
 """Keeping an `ActiveLearner` in step with the label log."""
 
-import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import copy
@@ -52,29 +51,25 @@ class Trainer:
         self._teach(waiting)
         self.labels_version = last
 
-    def note(self, **figures: Any) -> None:
-        """Store figures that take a model to work out, so that `status` only has to read them."""
-        with suppress(UnwritableError):
-            before = self._store.setting("model_figures", {})
-            kept = before if before.get("items_version") == self.snapshot.version else {}
-            after = kept | figures | {"items_version": self.snapshot.version}
-            if json.dumps(after) != json.dumps(before):
-                self._store.set(model_figures=after)
+    def note_view_weights(self) -> None:
+        """Store them, so that `status` only has to read them."""
+        if self.has_learned and not self.method and len(self.snapshot.views) > 1:
+            weights = self.learner.view_weights_
+            if weights != self._store.setting("view_weights"):
+                with suppress(UnwritableError):
+                    self._store.set(view_weights=weights)
 
     def frozen(self) -> Self:
         """A copy that predicts as this one does now, so that a long pass holds up no teaching."""
         if self.has_learned:
             self.learner.predict_rows([])  # Trains the model, which the copy then shares.
+        self.note_view_weights()
         twin = copy(self)
         twin.learner, twin.consensus = copy(self.learner), dict(self.consensus)
         return twin
 
     def predict(self, rows: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
         labels, confidence = self.learner.predict_rows(rows)
-        return self.as_keys(labels), confidence
-
-    def predict_vectors(self, X: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
-        labels, confidence = self.learner.predict_with_confidence(X)
         return self.as_keys(labels), confidence
 
     def as_keys(self, labels: np.ndarray | list) -> list[ClassKeys]:
@@ -113,7 +108,7 @@ class Trainer:
 
     def _with_companions(self, audits: list[int], changes: Iterable[int]) -> list[int]:
         """A sequence that was labelled at once would give its audit item away."""
-        if not audits or (sequences := getattr(self.snapshot, "sequences", None)) is None:
+        if not audits or (sequences := self.snapshot.sequences) is None:
             return audits
         rows, audited = self.snapshot.rows_among(changes), self.snapshot.rows_among(audits)
         return self.snapshot.keys[rows[np.isin(sequences[rows], sequences[audited])]].tolist()

@@ -179,12 +179,3 @@ def _outlook(audits: Sequence[Audit], labelled: int) -> tuple[float, float]:
     belief = [math.exp(fit - best) for fit in fits]
     gains = [excess * (1 - 2**-rate) for _, excess, rate in _CURVES]
     return fmean(gains, belief), fmean([gain >= WORTHWHILE_GAIN for gain in gains], belief)
-
-
-def draw_audits(candidates, costs, budget, rng):  # type: ignore
-    candidates = candidates[costs[candidates] <= budget]
-    if not candidates.size:
-        return candidates
-    count = int(AUDIT_SHARE * budget / costs[candidates].mean() + rng.random())
-    drawn = rng.choice(candidates, min(count, len(candidates)), replace=False)
-    return drawn[costs[drawn].cumsum() <= budget]

@@ -21,12 +21,14 @@ if TYPE_CHECKING:
 # Plans rest on a sample of this many rows, and as many of the likeliest errors are rescored.
 _ROWS_SCORED = 10_000
 # Labels are frozen once the teaching that is left costs under this share of the audits,
-_TEACHING_LEFT = 0.25
+_TEACHING_LEFT = 0.15
 # and the labels so far cost this share of them, since a model with few may be sure and wrong.
 _TEACHING_DONE = 0.5
 # The prior on how far the model's chances are off: log-normal in their slope, and in a floor of
 # errors that it is sure of, whose median is this share of the errors allowed.
 _SLOPE_SPREAD, _FLOOR, _FLOOR_SPREAD = 0.3, 0.05, 1.2
+# A batch of audits is at most this share of the plan, since their answers may cut it short.
+_PART = 1 / 3
 # The smallest batch worth a round, in items and as a share of the labels so far.
 _FEWEST_ITEMS, _SMALLEST_SHARE = 10, 0.02
 
@@ -166,7 +168,7 @@ def next_step(
         plan = plan._replace(correcting=budget, auditing=0.0)
     elif plan.cost:
         budget = min(budget, max(_PART * plan.cost, least))
-        auditing = budget * (plan.auditing / plan.cost) ** _AUDIT_FIRST
+        auditing = budget * plan.auditing / plan.cost
         rows = np.flatnonzero(drawable)
         draws = draw_weighted(rows, chances[rows], now.costs[rows], plan.tilt, auditing, rng)
         draws = [draw._replace(chance=float(raw[draw.item])) for draw in draws]
@@ -181,9 +183,7 @@ def next_step(
     return Step(proof, audits, ranked, max(budget, 0), outlook.is_waiting)
 
 
-_AUDIT_FIRST = 1.0
 _LIVE = True
-_PART = 0.4
 
 
 def _going_on(learner: "ActiveLearner", now: Situation, proof: Proof) -> Outlook:

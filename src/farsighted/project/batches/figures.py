@@ -42,7 +42,7 @@ def read_figures(store: Store) -> dict[str, Any]:
         figures = {
             "accuracy": accuracy and _accuracy_figures(accuracy),
             "goal": read_goal(store),
-            "view_weights": read_model_figures(store).get("view_weights"),
+            "view_weights": _view_weights(store),
             "recall": {key: _recall_figures(recalls.get(key)) for key in store.classes.names()},
         }
         if goal and goal.find is None and (frozen := _frozen_accuracy(store, figures["goal"])):
@@ -58,12 +58,6 @@ def read_goal(store: Store) -> dict[str, Any] | None:
     if figures["met"]:
         figures |= {"stage": "met", "cost_left": 0.0, "items_left": 0}
     return {"target": goal.target, "confidence": CONFIDENCE, **figures}
-
-
-def read_model_figures(store: Store) -> dict[str, Any]:
-    """What was stored at the last training, unless the items or their views have changed since."""
-    stored = store.setting("model_figures", {})
-    return stored if stored.get("items_version") == store.items.version else {}
 
 
 def read_claim(store: Store) -> Claim:
@@ -109,10 +103,15 @@ def uniform_audits(
             yield audit.item, Audit(said, audit.truth, labelled, spent, unseen)
 
 
+def _view_weights(store: Store) -> dict[str, float] | None:
+    """Those of the last training, unless a view has been added or dropped since."""
+    weights, views = store.setting("view_weights", {}), set(store.views.names())
+    return weights if weights.keys() - {"sequence"} == views != set() else None
+
+
 def _accuracy_goal(store: Store, goal: Goal) -> dict[str, Any]:
-    claim, stored = read_claim(store), read_model_figures(store)
+    claim, outlook = read_claim(store), Goals(store).noted(goal)
     bound = 1 - claim.errors / claim.items if claim.items else 0.0
-    outlook = stored.get("outlook", {}) if stored.get("goal") == list(goal) else {}
     cost, items, errors = (outlook.get(name) for name in ("cost", "items", "errors"))
     if cost is not None:  # Less what has been labelled since it was worked out.
         left = max(1, round(items - (outlook["unlabelled"] - claim.unlabelled)))
@@ -132,14 +131,14 @@ def _accuracy_goal(store: Store, goal: Goal) -> dict[str, Any]:
 
 
 def _recall_goal(store: Store, goal: Goal) -> dict[str, Any]:
-    figures = read_model_figures(store).get("hunt", {})
-    if figures.get("as_of") != [store.answers.version(), store.items.version, *goal]:
+    figures = Goals(store).noted(goal)
+    if figures.get("labels_version") != store.answers.version():
         # Only labels that no command has taken in yet lead here.
         from farsighted.project.batches.hunting import Hunt
         from farsighted.project.snapshot import Snapshot
 
         figures = Hunt(store, goal, Snapshot(store)).figures()
-    del figures["as_of"]
+    del figures["labels_version"]
     name, skipped = store.classes.names()[goal.find], len(store.answers.passed_over())
     return {"kind": "recall", "find": name, "skipped": skipped, **figures}
 

@@ -20,9 +20,10 @@ class Hunt:
 
     def __init__(self, store: Store, goal: Goal, snapshot: Snapshot) -> None:
         assert goal.find is not None
-        self._goal, self.rows = goal, np.flatnonzero(snapshot.usable)
+        self._store, self._goal, self._snapshot = store, goal, snapshot
+        self.rows = np.flatnonzero(snapshot.usable)
         with store.transaction(write=False):
-            self._as_of = [store.answers.version(), snapshot.version, *goal]
+            self._labels_version = store.answers.version()
             reading, stored = Goals(store).reading(), Goals(store).recall_audit(goal.find)
             self._unseen = max(0, store.items.counts()["items"] - len(self.rows))
         self.audit = RecallAudit.from_bytes(stored) if stored else None
@@ -33,6 +34,9 @@ class Hunt:
         read = np.searchsorted(self.rows, rows[present])
         keys, costs = snapshot.keys[self.rows], snapshot.costs[self.rows]
         self.screening = Screening(keys, read, found[present], costs)
+
+    def note(self) -> None:
+        Goals(self._store).note(self._goal, self._snapshot.version.split(":")[0], self.figures())
 
     def figures(self) -> dict[str, Any]:
         """Items that are not embedded yet may all be members."""
@@ -48,7 +52,7 @@ class Hunt:
         finds = np.cumsum(screening.found)
         sampled = np.isin(screening.keys[screening.read], self.audit.keys) if self.audit else []
         return {
-            "as_of": self._as_of,
+            "labels_version": self._labels_version,
             "met": bool(state.met and len(self.rows) and not self._unseen),
             "bound": found / (found + most) if most else float(len(self.rows) > 0),
             "estimate": found / (found + left) if found and left is not None else None,
@@ -91,11 +95,8 @@ class RecallGuide:
                 hunt.audit = plan.audit
             if plan.rows is not None:
                 step = Step(None, hunt.rows[plan.rows], nothing, 0.0, is_waiting=True)
-        self._trainer.note(hunt=hunt.figures())
+        hunt.note()
         return step
-
-    def refresh(self) -> None:
-        self._trainer.note(hunt=Hunt(self._store, self._goal, self.snapshot).figures())
 
     def _scores(self, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
         return self._trainer.learner.find_scores(self.find, rows[places])

@@ -11,19 +11,19 @@ from filelock import FileLock
 from farsighted.errors import BudgetError
 from farsighted.project.batches.figures import read_goal, uniform_audits
 from farsighted.project.batches.goals import AccuracyGuide
-from farsighted.project.batches.hunting import RecallGuide
+from farsighted.project.batches.hunting import Hunt, RecallGuide
 from farsighted.project.batches.pricing import Allowance
 from farsighted.project.labels.classes import ClassNames
 from farsighted.project.store import Store
 from farsighted.project.store.goals import Goal, Goals
 from farsighted.project.store.reservations import Reservation
 from farsighted.project.training import Trainer
+from farsighted.project.where import Where
 from farsighted.quality.accuracy import AUDIT_SHARE
 from farsighted.selection.contract import take_affordable
 
 if TYPE_CHECKING:
     from farsighted.project.model_cache import ModelCache
-    from farsighted.project.where import Where
 
 _PASSES_THAT_RETIRE = 2
 # A share that the joint batch leaves this empty gets a selection of its own.
@@ -41,7 +41,7 @@ class Order(NamedTuple):
     overlap: float
     audit: bool
     search_seconds: float | None
-    where: "Where" = None
+    where: Where = None
 
 
 @dataclass
@@ -73,12 +73,13 @@ def select_batch(
                 with models.learning() as trainer:
                     judge = trainer.frozen()
             with models.learning(method) as trainer:
-                guide = goal and _guide(store, goal, judge if method else trainer)
+                kind = AccuracyGuide if goal and goal.find is None else RecallGuide
+                guide = kind(store, goal, judge if method else trainer) if goal else None
                 if guide and guide.snapshot is not trainer.snapshot:
                     continue  # Items came between the two.
                 batcher = Batcher(store, trainer, order, guide)
                 batch, version = batcher.make(), trainer.labels_version
-                _note_view_weights(trainer)
+                trainer.note_view_weights()
                 break
         with store.transaction():
             # Items can be answered, or reserved by hand, while the batch is being chosen.
@@ -91,20 +92,15 @@ def select_batch(
 
 
 def refresh_figures(store: Store, models: "ModelCache") -> None:
-    """Score new audits, and store the figures that take a model to work out."""
-    with models.learning() as trainer:
-        if goal := Goals(store).get():
-            _guide(store, goal, trainer).refresh()
-        _note_view_weights(trainer)
-
-
-def _guide(store: Store, goal: Goal, trainer: Trainer) -> AccuracyGuide | RecallGuide:
-    return (AccuracyGuide if goal.find is None else RecallGuide)(store, goal, trainer)
-
-
-def _note_view_weights(trainer: Trainer) -> None:
-    if not trainer.method and trainer.has_learned:
-        trainer.note(view_weights=trainer.learner.view_weights_)
+    """Score new audits, and store the figures that `status` cannot work out by itself."""
+    goal = Goals(store).get()
+    if goal and goal.find is not None:
+        Hunt(store, goal, models.snapshot()).note()
+    if (goal and goal.find is None) or store.audits.unscored():
+        with models.learning() as trainer:
+            if goal and goal.find is None:
+                AccuracyGuide(store, goal, trainer).refresh()
+            trainer.note_view_weights()
 
 
 class Batcher:
@@ -128,7 +124,7 @@ class Batcher:
         self._out = list(self.out_before)
         self._rng = np.random.default_rng([store.answers.version(), len(self._out)])
         self._passed = {key: v.skipped_by for key, v in trainer.consensus.items() if v.skipped_by}
-        self._wanted = snapshot.usable & (snapshot.mask(order.where) if order.where else True)
+        self._wanted = snapshot.usable & snapshot.mask(order.where)
         # A sample of part of the pool would say nothing of the rest.
         self._may_audit = order.audit and bool((self._wanted == snapshot.usable).all())
         self._drawn, self._audits_due = np.empty(0, dtype=np.int64), None
@@ -136,7 +132,7 @@ class Batcher:
         self._take(key for key, agreed in trainer.consensus.items() if agreed.voters)
         self._take(key for key, who in self._passed.items() if len(who) >= _PASSES_THAT_RETIRE)
         self._take(held.item for held in self._out)
-        self._sequences = getattr(snapshot, "sequences", None)
+        self._sequences = snapshot.sequences
         self._sequences_bought: set[int] = set()
 
     def make(self) -> list[Reservation]:

@@ -27,9 +27,6 @@ class Audits:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, items: Iterable[int]) -> None:
-        pass
-
     def draw(self, items: Iterable[int], labelled: int, newest: int, unseen: int) -> None:
         """Note one batch's draws, so that those that nobody answers are known too."""
         batch = self._database.value("SELECT coalesce(max(batch), 0) + 1 FROM audits")

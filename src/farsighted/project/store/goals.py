@@ -3,11 +3,13 @@
 import json
 import struct
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from farsighted.project.consensus import ClassKeys, as_merged
 from farsighted.project.store.classes import Classes
-from farsighted.project.store.database import Database, from_json
+from farsighted.project.store.database import Database, UnwritableError, from_json
+from farsighted.project.store.items import Items
 from farsighted.quality.bounds import Draw
 
 _ABSENT = "(row IS NULL OR missing) AND (missing OR problem IS NOT NULL)"
@@ -54,6 +56,17 @@ class Goals:
     def set(self, goal: Goal | None) -> None:
         """The evidence stays, so that setting a goal again grants no fresh chance."""
         self._database.set(goal=goal and goal._asdict())
+
+    def note(self, goal: Goal, items_version: str, figures: dict[str, Any]) -> None:
+        """Keep figures that take arrays to work out, so that `status` only has to read them."""
+        with suppress(UnwritableError):
+            self._database.set(goal_figures={"of": [*goal, items_version], "figures": figures})
+
+    def noted(self, goal: Goal) -> dict[str, Any]:
+        """Those figures, unless the goal or the items have changed since."""
+        stored = self._database.setting("goal_figures", {})
+        is_current = stored.get("of") == [*goal, Items(self._database).version]
+        return stored["figures"] if is_current else {}
 
     def proof(self) -> StoredProof | None:
         query = "SELECT attempt, labels_version, labels, covered, codes FROM proof"
