@@ -5,7 +5,6 @@ import itertools
 import math
 import re
 import threading
-import timeit
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,12 +22,12 @@ from farsighted.media.items import Kind
 from farsighted.media.kinds import handler_for
 from farsighted.media.model_files import has_text_side, model_folder, read_settings
 from farsighted.media.model_names import ModelSpec
+from farsighted.media.precision import best_device, best_float, is_int8_quicker, quantise_siglip
 from farsighted.vectors import unit_rows
 
 MAX_CHARACTERS = 100_000
 
 _EXCERPTS = 50
-_WORTHWHILE_GAIN = 1.5
 # Tests show that these give the vectors of Sentence Transformers, which is slow to import.
 _MEAN_POOLED = model_names.MINILM, model_names.E5, model_names.MULTILINGUAL
 # E5 (Wang et al. 2022) was trained with a prefix that its files do not record.
@@ -50,7 +49,7 @@ def load_encoder(kind: Kind, model: ModelSpec, phrases: bool) -> Callable[[list]
             raise InputError(
                 f"{model.name} cannot embed words: add one that can, such as {model_names.SIGLIP2}"
             )
-        return _CaptionEncoder(folder) if phrases else _PictureEncoder(folder)
+        return _CaptionEncoder(folder) if phrases else _PictureEncoder(folder, model.name)
     except FarsightedError:
         raise
     except Exception as error:  # Transformers has no one type for a model that it cannot load.
@@ -58,28 +57,6 @@ def load_encoder(kind: Kind, model: ModelSpec, phrases: bool) -> Callable[[list]
             f"cannot load the model {model.name} ({reason_for(error)[:200]}): "
             "download it again, or choose another"
         ) from error
-
-
-@functools.cache
-def best_device() -> str:
-    """CUDA or Apple's GPU where there is one."""
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-@functools.cache
-def _best_precision() -> Any:
-    """Half precision on a GPU. On a CPU bfloat16 may be far quicker or far slower, so try it."""
-
-    def seconds(dtype: Any) -> float:
-        rows, weights = torch.ones(256, 384, dtype=dtype), torch.ones(384, 384, dtype=dtype)
-        return min(timeit.repeat(lambda: torch.nn.functional.linear(rows, weights), number=1))
-
-    if best_device() != "cpu":
-        return torch.float16
-    is_quicker = seconds(torch.bfloat16) * _WORTHWHILE_GAIN < seconds(torch.float32)
-    return torch.bfloat16 if is_quicker else torch.float32
 
 
 @functools.cache
@@ -92,7 +69,7 @@ class _Encoder:
     """A model that many threads may call."""
 
     def __init__(self) -> None:
-        self.device, self._dtype = best_device(), _best_precision()
+        self.device, self._dtype = best_device(), best_float()
 
     def _settings(self) -> dict[str, Any]:
         # PyTorch's fused attention is the slower one in bfloat16 on a CPU.
@@ -138,13 +115,18 @@ def _model_type(folder: Path) -> str:
 class _PictureEncoder(_Encoder):
     """Embeds images and videos, prepared by the model's own image processor."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, name: str) -> None:
         super().__init__()
         family = _model_type(folder)
-        # Half of SigLIP's weights and more are for text.
+        # Only for the model whose 8-bit vectors are tested against the exact ones.
+        is_quantised = name == model_names.SIGLIP2 and is_int8_quicker()
+        self._dtype = torch.float32 if is_quantised else self._dtype
+        # Most of SigLIP's weights are for text.
         self._load(
             folder, transformers.SiglipVisionModel if family == "siglip" else transformers.AutoModel
         )
+        if is_quantised:
+            quantise_siglip(self._model)
         processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
         if family.startswith("dinov2") and processor.do_center_crop:
             # Squeezed, not cropped: what is to be labelled may stand at the edge of the frame.

@@ -24,6 +24,7 @@ _LAYOUTS = {_IMAGE: (1, 28, 8), _VIDEO: (_FRAMES, 14, 4)}
 _HEADER = struct.Struct("<cIIeIIQ?f")
 # Brightness is kept in quarter levels, modulo 64. The colour grid sees any larger change.
 _STEPS_A_LEVEL = 4
+_MOST_LEVELS = 16
 _SECONDS_SLACK = 0.15
 _MOST_CANDIDATES = 64
 
@@ -35,9 +36,8 @@ class Storage(NamedTuple):
     height: int
     step: float  # The quantiser's step for the mean of a block, as in JPEG; 0 if lossless.
     taken: datetime | None = None
-    # Two files with the same settings, if not 0, must have the same digest of their pixels.
-    settings: int = 0
-    digest: int = 0
+    settings: int = 0  # A hash of the size and the encoder's settings, or 0 if they are unknown.
+    digest: int = 0  # A hash of the pixels.
     is_mirrored: bool = False  # By a tag.
     seconds: float = 0.0
     extent: tuple[float, float, float, float] = (0, 0, 1, 1)  # Of the decoded picture.
@@ -99,10 +99,12 @@ def same_appearance(first: bytes, second: bytes) -> bool:
     a, b = _unpack(first), _unpack(second)
     if abs(a.seconds - b.seconds) > _SECONDS_SLACK:
         return False
-    if a.digest != b.digest and (
-        (a.settings and a.settings == b.settings) or (a.taken and b.taken and a.taken != b.taken)
-    ):
-        return False
+    if a.digest != b.digest:
+        if a.taken and b.taken and a.taken != b.taken:
+            return False
+        # With the same settings, only a lossy picture can have been saved again and changed.
+        if _same_settings(a, b) and (a.tag == _VIDEO or not a.step):
+            return False
     mirrors = (False, True) if a.is_mirrored != b.is_mirrored else (False,)
     return any(_agree(a, b, turns, mirror) for mirror in mirrors for turns in range(4))
 
@@ -180,12 +182,20 @@ def _agree(a: _Fingerprint, b: _Fingerprint, turns: int, mirror: bool) -> bool:
     gaps = (a.brightness - turned(b.brightness)).view(np.int8).astype(int)
     if np.abs(gaps).max() > levels * _STEPS_A_LEVEL:
         return False
-    return bool(np.abs(a.colour.astype(int) - turned(b.colour)).max() <= 2 + 2 * levels)
+    return bool(np.abs(a.colour.astype(int) - turned(b.colour)).max() <= 2.5 + 1.5 * levels)
 
 
 def _tolerance(a: _Fingerprint, b: _Fingerprint, is_moved: bool) -> float:
     """The levels by which re-encoding may change a cell: more for coarse steps and few pixels."""
     cells = a.brightness.shape[1]
     pixels = [(each.width * each.height) ** 0.5 / cells for each in (a, b)]
-    coding = max(x.step * (1 / 16 + 0.7 / side) for x, side in zip((a, b), pixels, strict=True))
-    return min(12, 0.5 + coding + is_moved * (0.75 + 30 / min(pixels) ** 2))
+    coding = max(
+        x.step * (1 / 16 + 1.6 / side**1.3) for x, side in zip((a, b), pixels, strict=True)
+    )
+    if _same_settings(a, b) and not is_moved:  # As two frames from one camera are.
+        return min(_MOST_LEVELS, 0.25 + 8 * coding / max(8, min(pixels)))
+    return min(_MOST_LEVELS, 0.5 + coding + is_moved * (0.25 + 30 / min(pixels) ** 2))
+
+
+def _same_settings(a: _Fingerprint, b: _Fingerprint) -> bool:
+    return a.settings == b.settings != 0

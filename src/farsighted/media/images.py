@@ -28,7 +28,7 @@ HEIF_SIGNATURE = rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)"
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "JPEG2000", "PPM", "HEIF")
 _LARGE_PIXELS = 32_000_000
 _ONE_LARGE_IMAGE = threading.Lock()
-_UNKNOWN_STEP = 24  # For lossy formats that do not state their quantiser's step.
+_UNKNOWN_STEP = 16  # For lossy formats that do not state their quantiser's step.
 _EXIF_ORIENTATION, _EXIF_DETAILS = 0x0112, 0x8769
 _EXIF_TIMES = {0x9003: 0x9291, 0x9004: 0x9292, 0x0132: 0x9290}  # Each with its fraction.
 _MIRRORING = 2, 4, 5, 7
@@ -56,7 +56,7 @@ def decode_image(file: BinaryIO, size: int | None = None) -> tuple["Image.Image"
     admit = functools.partial(_admit, size)
     if is_deep(file):
         image, stored, orientation = decode_deep(file, admit)
-        format, step, taken, extent = "deep", 0.0, None, image.size
+        depth, step, tables, taken, extent = 16, 0.0, None, None, image.size
         with suppress(UnreadableError):
             header = _read_header(file)
             taken = _capture_time(header)
@@ -66,7 +66,7 @@ def decode_image(file: BinaryIO, size: int | None = None) -> tuple["Image.Image"
         image = to_rgb(image)
     else:
         step = _quantiser_step(first_bytes(file), image := _read_header(file))
-        format, stored = image.mode, image.size
+        depth, stored, tables = 8, image.size, getattr(image, "quantization", None)
         taken = None if image.format == "PNG" else _capture_time(image)
         drafted = size and image.draft("RGB", (size, size))
         with admit(*image.size) as thinning:
@@ -85,8 +85,9 @@ def decode_image(file: BinaryIO, size: int | None = None) -> tuple["Image.Image"
     if size and (factor := min(image.size) // (2 * size)) >= 2:
         image, extent = image.reduce(factor), (extent[0] / factor, extent[1] / factor)
     image = to_srgb(image, profile)
-    is_exact = is_whole and format in ("RGB", "RGBA", "L", "LA", "1", "deep") and not step
-    settings = xxhash.xxh32_intdigest(f"{format == 'deep'}{sorted(stored)}".encode()) * is_exact
+    is_known = tables or (is_whole and not step)
+    facts = depth, sorted(stored), sorted(image.size) if step else None, tables
+    settings = xxhash.xxh32_intdigest(ascii(facts).encode()) if is_known else 0
     box = _upright_box(extent[0] / image.width, extent[1] / image.height, orientation)
     if turn := _TURN_FOR_ORIENTATION.get(orientation):
         image = image.transpose(Image.Transpose[turn])

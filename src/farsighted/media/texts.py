@@ -46,12 +46,12 @@ def read_text(item: Media, encoding: str | None = None) -> str:
 
 
 def decode_text(file: BinaryIO, encoding: str | None = None) -> str:
-    """Decode strictly: as a byte-order mark says, or else as ``encoding`` or UTF-8."""
+    """Decode strictly, as a byte-order mark says, or as UTF-8, or else as ``encoding``."""
     data = file.read(MAX_TEXT_BYTES + 1)
     if len(data) > MAX_TEXT_BYTES:
         raise UnreadableError(f"over the limit of {MAX_TEXT_BYTES >> 20} MiB for a text: split it")
     marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark))
-    encoding = next(marked, encoding or "utf-8")
+    encoding = next(marked, "utf-8" if not encoding or _is_utf8(data) else encoding)
     try:
         text = data.decode(encoding)
     except LookupError:
@@ -68,6 +68,14 @@ def decode_text(file: BinaryIO, encoding: str | None = None) -> str:
             "encoding, as in --encoding utf-16-le"
         )
     return text.replace("\r\n", "\n")
+
+
+def _is_utf8(data: bytes) -> bool:
+    """So that a project's older encoding does not garble the UTF-8 files that join it."""
+    try:
+        return not data.decode().isascii()
+    except UnicodeDecodeError:
+        return False
 
 
 def is_english(sample: Sequence[str]) -> bool:
