@@ -12,9 +12,9 @@ from farsighted.models.names import name_scores
 from farsighted.pool.pool import Pool
 from farsighted.pool.views import Views, present
 
-GAMMA = 0.65
-MEMBER_NOISE, MISS_NOISE = 0.1, 0.2
-NAME_WEIGHT = 0.02
+GAMMA = 0.9
+MEMBER_NOISE, MISS_NOISE = 0.1, 0.3
+PRIOR_SHARE, NAME_WEIGHT = 0.3, 0.02
 
 _MOST_CENTRES = 2000
 _MOST_COMPARED = 20_000
@@ -114,14 +114,14 @@ class Ranker:
         gram[np.diag_indices(len(rows))] += np.where(
             wanted, MEMBER_NOISE, MISS_NOISE * max(odds, 1)
         )
-        targets = wanted.astype(np.float32)
+        targets = (wanted - PRIOR_SHARE * self._wanted.mean()).astype(np.float32)
         if set(self._name.descriptions) & set(views):
             targets -= self.prior_mean(rows)
         factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
         weights = cho_solve(factor, targets, check_finite=False)
         some = np.arange(len(rows))[:, None] == np.flatnonzero(wanted)[:_HELD_OUT]
         precisions = cho_solve(factor, some.astype(np.float32), check_finite=False)[some]
-        held_out = 1 - weights[some.any(axis=1)] / precisions
+        held_out = targets[some.any(axis=1)] - weights[some.any(axis=1)] / precisions
         slopes = {
             (term.view, SPARSE): points.views[term.view, SPARSE].T @ (weights * term.weight)
             for term in kernel.terms
@@ -136,7 +136,7 @@ def _prior_kernel(pool: Pool, points: Views) -> Mixture:
     """Each view's kernel varies as much as the others'. Words would otherwise hardly count."""
     graph, count, terms = pool.keep(build_graph), len(points), []
     for view, kind in points.views:
-        gamma = max(GAMMA * np.log(count + 20), graph.gamma(count, view))
+        gamma = max(GAMMA * (count + 4) ** 0.25, graph.gamma(count, view))
         term, probes = Term(view, kind, float(gamma), 1.0), pool.keep(_probes, view)
         spread = 1.0
         if len(points.views) > 1:

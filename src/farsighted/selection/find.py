@@ -11,7 +11,7 @@ from farsighted.selection.contract import Picks, Request, take_affordable
 from farsighted.vectors import is_sparse
 
 STEEPNESS, LEADERS = 6, 20
-COPY_RADIUS, COPY_WORTH = 0.1, 0.1
+COPY_RADIUS, COPY_WORTH = 0.1, 0.005
 
 _MOST_SCANNED = 200_000
 _SHORTLIST, _USUAL = 2000, 128
@@ -36,8 +36,10 @@ class Find:
         usual = np.median(ranker.score_rows(request.pool.sample(_USUAL)))
         worth = _log_chances(scores, usual, ranker) - np.log(request.costs[shortlist])
         order = np.argsort(-worth, kind="stable")
+        # Copies must be labelled too, and their turn comes as new finds grow rare.
+        least = COPY_WORTH * (len(request.labels.rows) / max(1, len(ranker.members))) ** 2
         head, tail = np.split(order, [_MOST_CHECKED])
-        ranked = np.append(head[_copies_last(request, shortlist[head], worth[head])], tail)
+        ranked = np.append(head[_copies_last(request, shortlist[head], worth[head], least)], tail)
         ranked = np.append(shortlist[ranked], rest)
         return Picks(take_affordable(ranked, request.costs, request.budget))
 
@@ -82,7 +84,7 @@ def _shortlist(request: Request, ranker: Ranker) -> tuple[np.ndarray, np.ndarray
     return tuple(np.split(rows[np.argsort(-worth, kind="stable")], [size]))
 
 
-def _copies_last(request: Request, rows: np.ndarray, worth: np.ndarray) -> np.ndarray:
+def _copies_last(request: Request, rows: np.ndarray, worth: np.ndarray, least: float) -> np.ndarray:
     """An order of ``rows`` in which near-copies of anything seen or picked are worth less."""
     pool, graph = request.pool, request.pool.keep(build_graph)
     seen = np.append(request.rng.permutation(request.labels.rows)[:_MOST_SEEN], request.pending)
@@ -95,7 +97,7 @@ def _copies_last(request: Request, rows: np.ndarray, worth: np.ndarray) -> np.nd
     nearest, budget = closest(vectors, unit[len(rows) :]), request.budget
     picks, free = [], np.ones(len(rows), dtype=bool)
     while (free := free & (costs <= budget)).any():
-        novelty = np.clip((1 - nearest) / radius, COPY_WORTH**0.5, 1) ** 2
+        novelty = np.minimum(((1 - nearest) / radius) ** 2 + max(least, COPY_WORTH), 1)
         best = int(np.where(free, worth + np.log(novelty), -np.inf).argmax())
         picks.append(best)
         free[best], budget = False, budget - costs[best]
