@@ -208,7 +208,8 @@ class Classifier:
         return loaded.attach(embedding=header["embedding"], arrays=parts["arrays"])
 
     def _apply(self, function: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
-        if self.embedding is not None and not _are_vectors(X):
+        lacks_views = len(self.views) > 1 and not isinstance(X, Mapping | Views)
+        if self.embedding is not None and (lacks_views or not _are_vectors(X)):
             X = resolve_name(_EMBED)(self, X)
         return in_chunks(function, self._layout, X)
 

@@ -18,12 +18,13 @@ from farsighted.errors import BudgetError, InputError
 from farsighted.models import make_model
 from farsighted.models.labels import Labels, read_descriptions, read_labels
 from farsighted.models.predictor import in_chunks, name_choices
+from farsighted.models.retrieval import Ranker
 from farsighted.models.trained import TrainedModel
 from farsighted.pool.pool import Pool
 from farsighted.selection import make_strategy
 from farsighted.selection.contract import Request, take_affordable
 from farsighted.selection.find import Find
-from farsighted.selection.risk import error_chances
+from farsighted.selection.risk import estimate_errors
 from farsighted.vectors import check_rows
 
 
@@ -340,8 +341,19 @@ class ActiveLearner:
         array of shape (rows,)
             Good for ranking rows and for weighting audits, but no proof.
         """
-        trained = self._ready()
-        return error_chances(self._pool, trained.labels, trained, self._rows(rows))
+        return estimate_errors(self._ready(), self._rows(rows))
+
+    def find_scores(self, name: Hashable, rows: Any = None) -> np.ndarray:
+        """Score rows of the pool (all by default) as ``select(find=name)`` ranks them.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Higher for a likelier member.
+        """
+        labels, rows = self._trained.labels, self._rows(rows)
+        ranker = Ranker(self._pool, labels, labels.column(name))
+        return ranker.score_rows(np.arange(len(self._pool)) if rows is None else rows)
 
     def held_out_proba(self) -> tuple[np.ndarray, np.ndarray]:
         """Predict each labelled row as if its own label had not been taught.

@@ -13,11 +13,13 @@ def labels_of(members, multilabel):
     return Labels(np.arange(len(members)), members, np.arange(members.shape[1]), multilabel)
 
 
-@pytest.mark.parametrize("sharpness", [1, 6])
-def test_a_known_softmax_is_recovered(sharpness):
+@pytest.mark.parametrize("slope", [1, 6])
+def test_a_known_softmax_is_recovered(slope):
     scores = rng.uniform(-1, 1, (4000, 4))
-    chances = softmax(sharpness * scores, axis=1)
-    fitted = Calibration.fit(scores.__getitem__, labels_of(rng.multinomial(1, chances) > 0, False))
+    chances = softmax(slope * scores, axis=1)
+    fitted = Calibration.fit(
+        scores.__getitem__, labels_of(rng.multinomial(1, chances) > 0, False), scores
+    )
     np.testing.assert_allclose(fitted(scores), chances, atol=0.04)
 
 
@@ -25,7 +27,7 @@ def test_each_class_gets_its_own_logistic_curve():
     scores = rng.normal(size=(8000, 2))
     chances = expit(scores * [1, 4] + [-2, 1])
     fitted = Calibration.fit(
-        scores.__getitem__, labels_of(rng.random(chances.shape) < chances, True)
+        scores.__getitem__, labels_of(rng.random(chances.shape) < chances, True), scores
     )
     np.testing.assert_allclose(fitted(scores), chances, atol=0.04)
 

@@ -7,7 +7,7 @@ sparse view's row is kept under ``(view, SPARSE)``. A view that the item lacks i
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any
 
@@ -22,7 +22,7 @@ from farsighted.vectors import is_sparse, unit_rows
 
 ANCHORS = c.ANCHORS
 RAW, SMOOTH, SPARSE = "raw", "smooth", "sparse"
-VERSION = 2  # Raise it when a change to the graph or the model makes cached ones stale.
+VERSION = 3  # Raise it when a change to the graph or the model makes cached ones stale.
 
 _CELL_AXES = 64
 _MOST_WORDS, _LATENT_AXES = 20_000, 128
@@ -40,8 +40,12 @@ class ViewGraph:
     hubness: np.ndarray  # Subtracted from similarities, as in CSLS (Conneau et al. 2018).
     gaps: np.ndarray  # How far the nearest of 1, 2, 4, ... random items can be, as 1 - cosine.
 
+    def times(self, unit: Any, matrix: np.ndarray) -> np.ndarray:
+        """Scaled rows times a matrix that has a row for each of `axes`' rows."""
+        return _times(unit, self.columns, matrix)
+
     def project(self, unit: Any) -> np.ndarray:
-        return unit_rows(_project(unit, self.columns, self.axes))
+        return unit_rows(self.times(unit, self.axes))
 
     def link(self, raw: np.ndarray) -> np.ndarray:
         """Records of each vector's ``nearest`` anchors and their ``weights``."""
@@ -59,7 +63,7 @@ class Encoder:
     graphs: dict[str, ViewGraph]
 
     def __call__(self, items: Any, links: Mapping[str, np.ndarray] | None = None) -> Views:
-        """``links`` holds any that are known; the rest, with no weights, are filled in."""
+        """``links`` holds the items' links by view, where they are known already."""
         points = {}
         for name in self.scalings:
             unit = self.scale(name, items)
@@ -68,12 +72,17 @@ class Encoder:
             if graph := self.graphs.get(name):
                 raw = points[name, RAW] = graph.project(unit)
                 own = graph.link(raw) if links is None else links[name]
-                if (unknown := own["weights"][:, 0] == 0).any():
-                    own[unknown] = graph.link(raw[unknown])
                 points[name, SMOOTH] = graph.smooth(raw, own)
             elif not is_sparse(unit):
                 points[name, RAW] = unit
         return Views(points)
+
+    def link(self, name: str, items: Any) -> np.ndarray:
+        """The items' links in one view."""
+        graph = self.graphs[name]
+        return graph.link(
+            graph.times(self.scale(name, items), graph.axes[:, : graph.keys.shape[1]])
+        )
 
     def scale(self, name: str, items: Any) -> Any:
         """One view's unit vectors, with zeros for the items that lack it."""
@@ -107,13 +116,16 @@ class AnchorGraph:
         return self.encode_rows(pool, rows)
 
     def encode_rows(self, pool: Pool, rows: np.ndarray) -> Views:
-        parts = []
-        for run in chunks(len(rows)):
-            links = {name: known[rows[run]] for name, known in self.links.items()}
-            parts.append(self.encoder(pool.take(rows[run]), links))
-            for name, known in self.links.items():
-                known[rows[run]] = links[name]
+        runs = (rows[run] for run in chunks(len(rows)))
+        parts = [self.encoder(pool.take(run), self.link_rows(pool, run)) for run in runs]
         return Views.concatenate(parts)
+
+    def link_rows(self, pool: Pool, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """A few rows' links by view. Any that are new are remembered."""
+        for name, known in self.links.items():
+            if (new := rows[known["weights"][rows, 0] == 0]).size:
+                known[new] = self.encoder.link(name, pool.take(new))
+        return {name: known[rows] for name, known in self.links.items()}
 
     def raw(self, points: Views, weights: Mapping[str, float] | None = None) -> np.ndarray:
         """One unit vector a point: the views that have a graph, side by side by weight."""
@@ -156,15 +168,16 @@ def build_graph(pool: Pool) -> AnchorGraph:
     """Ask through `Pool.keep`. Sparse views get a graph only where no dense one can."""
     announce_compiling()
     rows, graphs, links = pool.sample(ANCHORS), {}, {}
+    priors = dict(pool.priors)
     complete = [name for name in pool.views if name not in pool.partial]
     for name in [name for name in complete if name not in pool.layout.sparse] or complete:
         arrays = pool.saved("graph", [VERSION], partial(_build_view, pool, name, rows), name)
-        own = {part: array for part, array in arrays.items() if part not in ("nearest", "weights")}
-        graphs[name] = ViewGraph(**{"columns": None, **own})
+        graphs[name] = ViewGraph(*(arrays.get(part.name) for part in fields(ViewGraph)))
+        priors[name] *= float(np.clip(arrays["structure"][0] / c.STRUCTURE, 0.1, 1))
         links[name] = np.zeros(len(pool), dtype=_link_type(arrays["nearest"].shape[1]))
         for part in ("nearest", "weights"):
             links[name][part][rows] = arrays[part]
-    graph = AnchorGraph(Encoder(pool.scalings, graphs), pool.priors, pool.partial, rows, links)
+    graph = AnchorGraph(Encoder(pool.scalings, graphs), priors, pool.partial, rows, links)
     graph.anchors = graph.encode_rows(pool, rows)
     return graph
 
@@ -187,10 +200,10 @@ def find_cells(pool: Pool) -> np.ndarray:
 
 
 def _cells(scale: Any, columns: Any, axes: np.ndarray, keys: np.ndarray, items: Any) -> np.ndarray:
-    return (_project(scale(items), columns, axes) @ keys.T).argmax(axis=1).astype(np.uint16)
+    return (_times(scale(items), columns, axes) @ keys.T).argmax(axis=1).astype(np.uint16)
 
 
-def _project(unit: Any, columns: np.ndarray | None, axes: np.ndarray) -> np.ndarray:
+def _times(unit: Any, columns: np.ndarray | None, axes: np.ndarray) -> np.ndarray:
     return (unit if columns is None else keep_columns(unit, columns)) @ axes
 
 
@@ -212,12 +225,18 @@ def _build_view(pool: Pool, name: str, rows: np.ndarray) -> dict[str, np.ndarray
 
     keys = unit_rows(raw[:, : c.LINK_AXES])
     similarities = keys @ keys.T.copy()
-    hubness = c.HUBNESS * _nearest(similarities, np.zeros(len(raw), np.float32))[1].mean(axis=1)
+    level = np.zeros(len(raw), dtype=np.float32)
+    closeness = _nearest(similarities, level)[1].mean(axis=1)
+    # Shuffling each axis by itself keeps the spectrum and removes all clusters.
+    shuffled = unit_rows(rng.permuted(keys, axis=0))
+    structure = closeness.mean() - _nearest(shuffled[:256] @ shuffled.T, level)[1].mean()
+    hubness = c.HUBNESS * closeness
     links = _link(similarities, hubness, gaps)
     inner = unit_rows(raw[:, : c.SMOOTH_AXES])
     for _ in range(c.HOPS - 1):
         inner = _hop(raw, links, inner)
     graph = {"axes": axes, "keys": keys, "inner": inner, "hubness": hubness, "gaps": gaps}
+    graph["structure"] = np.array([structure])
     return arrays | graph | {"nearest": links["nearest"], "weights": links["weights"]}
 
 

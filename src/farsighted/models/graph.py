@@ -1,85 +1,34 @@
 """The default model: kernel ridge on every view, which also learns from the unlabelled pool."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from farsighted.array_store import checksum
 from farsighted.models import constants as c
-from farsighted.models.anchor_graph import SPARSE, AnchorGraph, Encoder, build_graph, has_views
-from farsighted.models.calibration import softmax
+from farsighted.models.anchor_graph import VERSION, build_graph
+from farsighted.models.calibration import fit_unseen, softmax
+from farsighted.models.expansion import Expansion, GraphScores, fold_sparse, sparse_scores
+from farsighted.models.folds import assign_folds
 from farsighted.models.labels import Labels
-from farsighted.models.mixture import Mixture, learn_kernel
-from farsighted.models.names import name_slopes
+from farsighted.models.mixture import learn_kernel
+from farsighted.models.names import guess_from_names, weigh_guesses
 from farsighted.models.prototypes import Sample, draw_sample, features
 from farsighted.models.ridge import Ridge, class_sizes
+from farsighted.models.storing import flatten, restore
 from farsighted.pool.pool import Pool
-from farsighted.pool.scaling import keep_columns
 from farsighted.pool.views import Views, present
 
 _MOST_PATTERNS = 4
-
-
-@dataclass(frozen=True)
-class Expansion:
-    """Scores for points that have some ``partial`` views: kernels on centres, and linear terms."""
-
-    partial: tuple[str, ...]
-    kernel: Mixture
-    centres: Views
-    weights: np.ndarray
-    views: tuple[str, ...]  # Those whose `features` the slopes are on.
-    slopes: np.ndarray
-    sparse: dict[str, tuple[np.ndarray, np.ndarray]]  # Columns, and a weight for each and class.
-    shift: np.ndarray
-
-    def __call__(self, points: Views) -> np.ndarray:
-        """Each class's score and, in one more column, the kernel to the nearest centre."""
-        gram = self.kernel(points, self.centres)
-        scores = gram @ self.weights + features(points, self.views) @ self.slopes + self.shift
-        scores += _sparse_scores(points, self.sparse)
-        return np.column_stack([scores, gram.max(axis=1, initial=0)])
-
-
-@dataclass(frozen=True)
-class GraphScores:
-    """Each item is scored by the last of the ``expansions`` whose views it has."""
-
-    encoder: Encoder
-    expansions: tuple[Expansion, ...]
-
-    def __call__(self, items: Any) -> np.ndarray:
-        return self.outputs(items)[:, :-1]
-
-    def outputs(self, items: Any, links: Mapping[str, np.ndarray] | None = None) -> np.ndarray:
-        """The scores, and the last column of `Expansion`."""
-        return self.outputs_at(self.encoder(items, links))
-
-    def at(self, points: Views) -> np.ndarray:
-        return self.outputs_at(points)[:, :-1]
-
-    def outputs_at(self, points: Views) -> np.ndarray:
-        if len(self.expansions) == 1:
-            return self.expansions[0](points)
-        chosen = self.choose(points)
-        outputs = np.empty((len(points), len(self.expansions[0].shift) + 1), dtype=np.float32)
-        for number in np.unique(chosen):
-            places = np.flatnonzero(chosen == number)
-            outputs[places] = self.expansions[number](points[places])
-        return outputs
-
-    def choose(self, points: Views) -> np.ndarray:
-        """The number of each point's expansion."""
-        has = [has_views(points, expansion.partial) for expansion in self.expansions]
-        return len(has) - 1 - np.argmax(has[::-1], axis=0)
+_PROBES = 384
 
 
 @dataclass(frozen=True)
 class GraphScorer:
     scores: GraphScores
     held_out: np.ndarray
-    anchor_scores: np.ndarray
     view_weights: dict[str, float]
     name_trust: float
 
@@ -87,148 +36,154 @@ class GraphScorer:
         return self.held_out[places]
 
 
-class GraphClassifier: ...
-
-
-def graph_kernel(atlas: Any, count: int) -> Any:
-    from farsighted.pool.space import likeness
-
-    gamma = atlas.sharpness(count)
-    return lambda A, B: (
-        likeness(A[:, 0], B[:, 0], gamma, 0.45) + likeness(A[:, 1], B[:, 1], 1, 0.55)
-    )
-
-
 class GraphRidge:
-    """Kernel ridge on raw and neighbour-smoothed vectors, around prototypes found in the pool.
+    """Kernel ridge on raw and neighbour-smoothed vectors, around a guess made from the pool.
 
-    A few labels place a class poorly; the mean of all the anchors that seem to belong to it
-    places it better. That mean gives a linear first guess, and the labels correct its errors.
-    Items that lack a partial view are scored by a model that was trained without it.
+    The guess comes from the classes' descriptions and from their prototypes, and the labels
+    correct its errors. Items that lack a partial view are scored by a model trained without it.
     """
 
     def train(self, pool: Pool, labels: Labels) -> GraphScorer:
-        graph = pool.keep(build_graph)
-        points = graph.place_rows(pool, labels.rows)
-        samples = [pool.keep(draw_sample, pattern) for pattern in pool.keep(_patterns)]
-        fits = [_Fit(graph, s, points, labels, name_slopes(pool, labels, s)) for s in samples]
-        scores = GraphScores(graph.encoder, tuple(fit.expansion for fit in fits))
-        held_out = np.array([fit.held_out for fit in fits])
-        held_out = held_out[scores.choose(points), np.arange(len(points))]
-        anchor_scores = fits[0].sample_scores if len(fits) == 1 else scores.at(graph.anchors)
-        weights = dict.fromkeys(pool.priors, 0.0) | fits[-1].kernel.view_weights
-        return GraphScorer(scores, held_out, anchor_scores, weights, fits[-1].name_trust)
+        def build() -> dict[str, np.ndarray]:
+            arrays: dict[str, np.ndarray] = {}
+            header = json.dumps(flatten(_train(pool, labels), arrays))
+            return arrays | {"header": np.frombuffer(header.encode(), np.uint8)}
+
+        given = labels.rows, labels.members, *labels.descriptions.values()
+        stamp = [VERSION, labels.multilabel, len(labels.classes), pool.priors]
+        arrays = pool.saved("model", [*stamp, *labels.descriptions, *map(checksum, given)], build)
+        expansions, *rest = restore(json.loads(arrays["header"].tobytes()), arrays)
+        return GraphScorer(GraphScores(pool.keep(build_graph).encoder, expansions), *rest)
+
+
+def _train(pool: Pool, labels: Labels) -> tuple:
+    graph = pool.keep(build_graph)
+    points = graph.place_rows(pool, labels.rows)
+    fits = [_Fit(pool, pool.keep(draw_sample, p), points, labels) for p in pool.keep(_patterns)]
+    scores = GraphScores(graph.encoder, tuple(fit.expansion for fit in fits))
+    held_out = np.array([fit.held_out for fit in fits])
+    held_out = held_out[scores.choose(points), np.arange(len(points))]
+    weights = dict.fromkeys(pool.priors, 0.0) | fits[-1].kernel.view_weights
+    return scores.expansions, held_out, weights, fits[-1].name_trust
 
 
 def _patterns(pool: Pool) -> list[tuple[str, ...]]:
     """The commonest sets of partial views that rows have, smallest first, from the empty one."""
     if not pool.partial:
         return [()]
-    codes = sum(
-        present(pool.views[name]).astype(object if len(pool.partial) > 62 else int) << bit
-        for bit, name in enumerate(pool.partial)
+    has = np.column_stack([present(pool.views[name]) for name in pool.partial])
+    packed = np.packbits(has, axis=1)
+    _, rows, counts = np.unique(
+        packed.view(f"S{packed.shape[1]}"), return_index=True, return_counts=True
     )
-    found, counts = np.unique(codes, return_counts=True)
-    kept = {0, *found[np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]].tolist()}
-    sets = [
-        tuple(v for bit, v in enumerate(pool.partial) if code >> bit & 1) for code in sorted(kept)
-    ]
-    return sorted(sets, key=len)
+    commonest = has[rows[np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]]]
+    sets = {tuple(np.array(pool.partial)[mask].tolist()) for mask in commonest}
+    return sorted({(), *sets}, key=lambda names: (len(names), names))
 
 
 class _Fit:
     """One training, for the items that have the sample's views."""
 
-    def __init__(
-        self, graph: AnchorGraph, sample: Sample, points: Views, labels: Labels, names: np.ndarray
-    ) -> None:
-        count, targets = len(points), labels.members.astype(np.float32)
-        kernel = self.kernel = learn_kernel(graph, points, targets, sample.partial)
-        ridge = Ridge(kernel, points, np.full(count, kernel.noise), class_sizes(labels))
-        reach = kernel.dense(sample.points, ridge.centres)
-        labelled = features(points, sample.views)
-        known, wanted = labelled[ridge.places], targets[ridge.places]
+    def __init__(self, pool: Pool, sample: Sample, points: Views, labels: Labels) -> None:
+        self._graph, self._sample, self._labels = pool.keep(build_graph), sample, labels
+        self._points, self._features = points, features(points, sample.views)
+        self._members = labels.members.astype(np.float32)
+        self.kernel = learn_kernel(self._graph, points, self._members, sample.partial)
+        sizes = class_sizes(labels)
+        ridges = (self.kernel.noise * sizes**c.BALANCE).astype(np.float32)
+        self._ridge = Ridge(self.kernel, points, ridges, sizes)
 
-        def at_sample(slopes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-            sparse = _sparse_scores(sample.points, _fold(kernel, ridge.centres, weights))
-            return sample.features @ slopes + reach @ weights + sparse
+        self._guesses, self.name_trust = guess_from_names(pool, labels, sample.partial), 0.0
+        self._targets = self._members
+        if self._guesses:
+            usual = self._guesses(sample.features[::4]).mean(axis=0)
+            weighed = weigh_guesses(self._guesses, usual, self._features, labels)
+            self._guesses, self.name_trust = weighed
+            self._targets = self._members - self._guesses(self._features)
+        self.expansion, self.held_out = self._solve()
 
-        self.name_trust = _name_trust(known @ names, wanted, ridge.inverse) if names.any() else 0.0
-        slopes = names = names * np.float32(self.name_trust)
-        if labels.contrasting and not labels.multilabel:
-            weight = _prototype_weight(graph, sample, points, len(labels.classes))
-            spread = None
-            for _ in range(c.GUESSES):
-                scores = at_sample(slopes, ridge.inverse @ (wanted - known @ slopes))
-                scores *= _evening(scores)
-                spread = spread or scores.std()
-                sums = sample.features.T @ softmax(c.GUESS_GAMMA * scores) + known.T @ wanted
-                slopes = sample.prototypes(sums, kernel.view_weights)
-                slopes *= weight * spread / ((sample.features @ slopes).std() + 1e-6)
-                slopes = slopes * (1 - c.NAME_GUESS * self.name_trust * 0.5) + names * 0.5
-        weights, held_out_rest = ridge.fit(targets - labelled @ slopes)
-        held_out = held_out_rest(np.arange(count)) + labelled @ slopes
-        scores = at_sample(slopes, weights)
+    def _solve(self) -> tuple[Expansion, np.ndarray]:
+        ridge, labels, kernel = self._ridge, self._labels, self.kernel.dense
+        count, n_classes = self._members.shape
+        # Prototypes depend on the labels, so an honest held-out score needs its fold's own.
+        folds, slopes = self._prototypes()
+        linear = np.tensordot(self._features, slopes, 1)
+        residuals = (self._targets[:, None] - linear).reshape(count, slopes.shape[1] * n_classes)
+        weights, held_out_rest = ridge.fit(residuals)
+        held_out = held_out_rest(np.arange(count)).reshape(linear.shape) + linear
+        held_out = held_out[np.arange(count), folds] + self._members - self._targets
+        weights, slopes = weights[:, :n_classes], slopes[:, 0]
+
+        probes = self._sample.points[:: len(self._sample.rows) // _PROBES + 1]
         if labels.multilabel:
             scale, shift = _between_sides(held_out, labels.members)
         else:
-            counts = targets.sum(axis=0).clip(1)
-            scale = 2 * _evening(scores) * (counts / counts.mean()) ** -c.EVEN_LABELS
-            shift = np.full_like(scale, -1)
-        self.held_out, self.sample_scores = held_out * scale + shift, scores * scale + shift
-        dense = {(t.view, t.kind): ridge.centres.views[t.view, t.kind] for t in kernel.dense.terms}
-        self.expansion = Expansion(
-            sample.partial, kernel.dense, Views(dense), weights * scale, sample.views,
-            slopes * scale, _fold(kernel, ridge.centres, weights * scale), shift,
+            scale, shift = np.full((2, n_classes), [[2], [-1]], dtype=np.float32)
+        parts = {(term.view, term.kind) for term in kernel.terms}
+        centres = Views({key: part for key, part in ridge.centres.views.items() if key in parts})
+        named = labels.described & (self.name_trust > 0.5)
+        unseen = fit_unseen(kernel(probes, centres), ridge.places, labels, named)
+        expansion = Expansion(
+            self._sample.partial, kernel, centres, weights * scale,
+            fold_sparse(self.kernel, ridge.centres, weights * scale),
+            self._sample.views, slopes * scale,
+            self._guesses and replace(self._guesses, heights=self._guesses.heights * scale),
+            shift, unseen,
         )  # fmt: skip
+        return expansion, (held_out * scale + shift).astype(np.float32)
 
+    def _prototypes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Slopes towards each class's mean in the sample, from guessing its classes in turns.
 
-def _fold(kernel: Mixture, centres: Views, weights: np.ndarray) -> dict[str, tuple]:
-    """The sparse terms as weights on columns, so that no item's own row is kept."""
-    folded = {}
-    for term in kernel.terms:
-        if term.kind == SPARSE:
-            rows = centres.views[term.view, SPARSE]
-            columns = np.unique(rows.indices)
-            folded[term.view] = columns, keep_columns(rows, columns).T @ (weights * term.weight)
-    return folded
+        Their shape is (features, fits, classes). The first fit has every label, and each label
+        comes with the number of a fit that went without it.
+        """
+        sample, ridge, weight = self._sample, self._ridge, self._prototype_weight()
+        (count, n_classes), width = self._members.shape, self._features.shape[1]
+        if weight < c.LEAST_PROTOTYPE_WEIGHT:
+            return np.zeros(count, dtype=int), np.zeros((width, 1, n_classes), dtype=np.float32)
+        folds = 1 + assign_folds(self._labels.members)
+        left_out = folds[:, None] == np.arange(folds.max() + 1)
+        slopes = np.zeros((width, left_out.shape[1], n_classes), dtype=np.float32)
+        known = np.tensordot(self._features.T, self._members[:, None] * ~left_out[..., None], 1)
+        reach, spread = self.kernel.dense(sample.points, ridge.centres), None
+        guessed: Any = self._guesses(sample.features)[:, None] if self._guesses else 0
+        linear = np.zeros((len(reach), *slopes.shape[1:]), dtype=np.float32)
+        for _ in range(c.GUESSES):
+            residuals = self._targets[:, None] - np.tensordot(self._features, slopes, 1)
+            weights = ridge.fit_without(residuals, left_out).reshape(count, -1)
+            words = sparse_scores(sample.points, fold_sparse(self.kernel, ridge.centres, weights))
+            scores = (reach @ weights + words).reshape(linear.shape) + linear + guessed
+            # Ridge shrinks the scores of a class with few labels. This partly undoes that.
+            spreads = (scores.std(axis=0) + 1e-3) ** c.EVEN_SPREAD
+            scores *= spreads.mean(axis=1, keepdims=True) / spreads
+            spread = spread or scores[:, 0].std()
+            sums = np.tensordot(sample.features.T, softmax(c.GUESS_GAMMA * scores), 1) + known
+            slopes = sample.prototypes(sums.reshape(width, -1), self.kernel.view_weights)
+            linear = (sample.features @ slopes).reshape(linear.shape)
+            scale = weight * spread / (linear[:, 0].std() + 1e-6)
+            slopes, linear = scale * slopes.reshape(sums.shape), scale * linear
+        return folds, slopes
 
-
-def _sparse_scores(points: Views, folded: Mapping[str, tuple]) -> Any:
-    return sum(
-        keep_columns(points.views[view, SPARSE], columns) @ weights
-        for view, (columns, weights) in folded.items()
-    )
-
-
-def _name_trust(guesses: np.ndarray, targets: np.ndarray, inverse: np.ndarray) -> float:
-    """The posterior mean of the factor on the names' guesses, by generalised least squares."""
-    if not len(targets):
-        return 1.0
-    whitened = inverse @ guesses
-    noise = (targets * (inverse @ targets)).sum() / targets.size + 1e-9
-    return float(
-        np.clip(
-            ((whitened * targets).sum() / noise + 2) / ((whitened * guesses).sum() / noise + 2),
-            0,
-            1,
-        )
-    )
-
-
-def _prototype_weight(graph: AnchorGraph, sample: Sample, points: Views, n_classes: int) -> float:
-    weight = c.PROTOTYPE_WEIGHT / (1 + len(points) / n_classes / c.PROTOTYPE_FADE)
-    # Labels from one corner of the pool, as after a hunt for one class, cannot name the rest.
-    offset = graph.raw(points).mean(axis=0) - graph.raw(graph.anchors[::8]).mean(axis=0)
-    weight /= 1 + (max(0, offset @ offset - 1 / len(points)) / c.LOPSIDED) ** 2
-    # In few dimensions, a line is a poor first guess.
-    return weight / graph.gamma(len(points))
-
-
-def _evening(scores: np.ndarray) -> np.ndarray:
-    """Ridge shrinks the scores of a class with few labels. These factors partly undo that."""
-    spreads = (scores.std(axis=0) + 1e-3) ** c.EVEN_SPREAD
-    return spreads.mean() / spreads
+    def _prototype_weight(self) -> float:
+        graph, (count, n_classes) = self._graph, self._members.shape
+        if (
+            self._labels.multilabel
+            or not self._labels.contrasting
+            or count > len(self._ridge.places)
+        ):
+            return 0.0
+        fade = 1 - count / min(c.PROTOTYPE_LABELS, c.PROTOTYPE_LABELS_A_CLASS * n_classes)
+        # Class means help just where smoothing does: where classes follow clusters.
+        trust = min(1, self.kernel.smooth_share / c.TRUSTED_SHARE) ** 2
+        trust *= sum(self.kernel.dense.view_weights.values())
+        # Labels from one corner of the pool, as after a hunt for one class, cannot name the rest.
+        offset = graph.raw(self._points).mean(axis=0) - graph.raw(graph.anchors[::8]).mean(axis=0)
+        trust /= 1 + (max(0, offset @ offset - 1 / count) / c.LOPSIDED) ** 2
+        if self._guesses:  # They come from class means already.
+            trust *= 1 - c.NAME_GUESS * self._guesses.heights.mean()
+        # In few dimensions, a line is a poor first guess.
+        return float(c.PROTOTYPE_WEIGHT * fade * trust / graph.gamma(count))
 
 
 def _between_sides(held_out: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -36,6 +36,3 @@ def margins(scores: np.ndarray, multilabel: bool) -> np.ndarray:
 def uncertainty(margins: np.ndarray) -> np.ndarray:
     """Margins as weights that fall from 1, on a scale set by the median margin."""
     return np.exp(-margins / max(float(np.median(margins)), 1e-9))
-
-
-Classifier, doubts = Scorer, uncertainty

@@ -1,15 +1,15 @@
 """A weighted sum of each view's kernels, with the weights learned from the labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from farsighted.models import constants as c
 from farsighted.models.anchor_graph import RAW, SMOOTH, SPARSE, AnchorGraph
+from farsighted.models.ridge import invert
 from farsighted.pool.scaling import exp_kernel, sparse_products
 from farsighted.pool.views import Views
-
-_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,13 @@ class Mixture:
         return replace(self, terms=tuple(term for term in self.terms if term.kind != SPARSE))
 
     @property
+    def smooth_share(self) -> float:
+        """Of the dense terms' weight."""
+        return sum(t.weight for t in self.terms if t.kind == SMOOTH) / sum(
+            t.weight for t in self.dense.terms
+        )
+
+    @property
     def view_weights(self) -> dict[str, float]:
         views = dict.fromkeys(term.view for term in self.terms)
         return {v: sum(term.weight for term in self.terms if term.view == v) for v in views}
@@ -56,71 +63,61 @@ class Mixture:
 
 def prior_kernel(graph: AnchorGraph, count: int, partial: tuple[str, ...] = ()) -> Mixture:
     """The kernel that suits so many labels, on the complete views and these ``partial`` ones."""
-    terms = []
+    terms, smooth = [], c.SMOOTH_SHARE / (1 + (c.SMALL_POOL / len(graph.rows)) ** 2)
     for view, kind in graph.anchors.views:
         if view in partial or view not in graph.partial:
-            share = {RAW: 1 - c.SMOOTH_SHARE, SMOOTH: c.SMOOTH_SHARE, SPARSE: 1}[kind]
-            share = share if view in graph.encoder.graphs else 1
+            share = {RAW: 1 - smooth, SMOOTH: smooth, SPARSE: c.SPARSE_SHARE}[kind]
+            share = 1 if kind == RAW and view not in graph.encoder.graphs else share
             gamma = graph.gamma(count, view) if kind == RAW else 1.0
             terms.append(Term(view, kind, gamma, share * graph.priors[view]))
-    total = sum(term.weight for term in terms)
-    return Mixture(tuple(replace(term, weight=term.weight / total) for term in terms), c.NOISE)
+    return _weighted(terms, np.array([term.weight for term in terms]), c.NOISE)
 
 
 def learn_kernel(
     graph: AnchorGraph, points: Views, targets: np.ndarray, partial: tuple[str, ...] = ()
 ) -> Mixture:
-    """The weights that make ``targets`` likeliest under a Gaussian process, given their prior.
-
-    This maximises the marginal likelihood (Rasmussen and Williams 2006, chapter 5) by
-    multiplicative updates, as for variance components (Zhou et al. 2019).
-    """
+    """`prior_kernel` with the weights and noise that the labels favour."""
     prior = prior_kernel(graph, len(points), partial)
+    weights = np.array([*(term.weight for term in prior.terms), prior.noise])
     places = np.sort(np.random.default_rng(0).permutation(len(points))[: c.LIKELIHOOD_LABELS])
-    targets = targets[places].astype(np.float32).reshape(len(places), -1 if len(places) else 0)
-    kinds = len(np.unique(targets, axis=0))
-    if kinds < 2 or kinds == len(places):
-        return prior
-    points, targets = points[places], targets - targets.mean(axis=0)
-    grams = [Mixture((replace(term, weight=1.0),), 0)(points, points) for term in prior.terms]
-    grams = np.array([*grams, np.eye(len(places))], dtype=np.float32).reshape(len(grams) + 1, -1)
-    start = np.array([*(term.weight for term in prior.terms), prior.noise])
-    rank = (targets**2).sum() ** 2 / ((targets.T @ targets) ** 2).sum()
-    evidence = rank**c.RANK_POWER * (1 - kinds / len(places)) ** c.PAIR_POWER
-    strength = np.append(
-        np.full(len(prior.terms), c.PRIOR_LABELS / len(prior.terms)), c.PRIOR_NOISE
-    )
-    weights = start.copy()
-    for _ in range(_STEPS):
-        inverse = invert((weights.astype(np.float32) @ grams).reshape(len(places), -1))
+    # With one label a class, the likeliest kernel would be that on which no two items are similar.
+    if 1 < len(np.unique(targets[places], axis=0)) < len(places):
+        some = points[places]
+        grams = [Mixture((replace(term, weight=1.0),), 0)(some, some) for term in prior.terms]
+        grams.append(np.eye(len(places), dtype=np.float32))
+        weights = _likeliest(np.array(grams), targets[places], weights)
+    # The likelihood rewards fitting the bulk of each cluster, but errors lie at the edges.
+    kept = c.SMOOTH_KEPT / (1 + len(points) / c.SMOOTH_FADE)
+    for number, term in enumerate(prior.terms):
+        if term.kind == SMOOTH:  # It follows its view's raw term.
+            weights[number - 1 : number + 1] += weights[number] * (1 - kept) * np.array([1, -1])
+    return _weighted(prior.terms, weights[:-1], float(weights[-1].clip(c.NOISE, c.MOST_NOISE)))
+
+
+def _likeliest(grams: np.ndarray, targets: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Weights for the Gram matrices, of which the last is the noise and the others sum to one.
+
+    They maximise a Gaussian process's marginal likelihood (Rasmussen and Williams 2006, chapter
+    5) under a Dirichlet prior, by multiplicative updates (Zhou, Hu, Zhou and Lange 2019).
+    """
+    count, targets = len(targets), targets - targets.mean(axis=0)
+    grams, weights = grams.reshape(len(grams), -1), prior
+    outputs = (targets**2).sum() ** 2 / ((targets.T @ targets) ** 2).sum()  # Independent ones.
+    votes = c.PRIOR_VOTES * np.append(prior[:-1], 1)
+    for _ in range(c.STEPS):
+        inverse = invert((weights.astype(np.float32) @ grams).reshape(count, count))
         sums = inverse.sum(axis=0)
         inverse -= np.outer(sums, sums / sums.sum())  # Each class's mean is unknown.
         duals = inverse @ targets
         seen = grams @ (duals @ duals.T).ravel()
-        seen *= (len(places) - 1) / (seen @ weights)  # So is the scale.
+        seen *= (count - 1) / (seen @ weights)  # So is the scale.
         expected = grams @ inverse.ravel()
-        pull = strength / start
-        up = evidence * seen + strength / weights
-        down = evidence * expected + strength[:-1].sum() * np.append(np.ones(len(pull) - 1), 0)
-        down[-1] += pull[-1]
-        weights *= (up / down).clip(0.2, 5)
+        step = (outputs * seen + votes / weights) / (outputs * expected + votes / prior)
+        weights = weights * step.clip(0.2, 5)
         weights = np.maximum(weights / weights[:-1].sum(), 1e-4)
-    shares = (weights[:-1] / weights[:-1].sum()).tolist()
-    terms = tuple(replace(t, weight=share) for t, share in zip(prior.terms, shares, strict=True))
-    return Mixture(terms, float(np.clip(weights[-1], c.LEAST_NOISE, c.MOST_NOISE)))
+    return weights
 
 
-def invert(matrix: np.ndarray) -> np.ndarray:
-    """The inverse of a positive definite matrix, in its own precision."""
-    from scipy.linalg import get_lapack_funcs
-
-    if not matrix.size:
-        return matrix
-    factorise, finish = get_lapack_funcs(("potrf", "potri"), (matrix,))
-    factor, failed = factorise(matrix.T, lower=True)
-    if failed:  # A user's kernel need not be positive definite.
-        return np.linalg.inv(matrix)
-    lower = finish(factor, lower=True, overwrite_c=True)[0]
-    inverse = lower + lower.T
-    np.fill_diagonal(inverse, lower.diagonal())
-    return inverse.T
+def _weighted(terms: Sequence[Term], weights: np.ndarray, noise: float) -> Mixture:
+    shares = (weights / weights.sum()).tolist()
+    return Mixture(tuple(replace(t, weight=w) for t, w in zip(terms, shares, strict=True)), noise)

@@ -1,22 +1,46 @@
 """Class descriptions as evidence: zero-shot guesses, refined by self-training on the pool.
 
-The method follows TransCLIP (Zanella, Gérin and Ben Ayed 2024): class means in every view are
-fitted to the guesses, while the descriptions keep their say.
+As in TransCLIP (Zanella, Gérin and Ben Ayed 2024), class means in every view are fitted to the
+guesses while the descriptions keep their say. The guesses are the prior mean of the regression.
 """
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from farsighted.models import constants as c
 from farsighted.models.anchor_graph import ANCHORS, Encoder
-from farsighted.models.calibration import softmax
+from farsighted.models.calibration import logistic, softmax
 from farsighted.models.labels import Labels
-from farsighted.models.prototypes import Sample, draw_sample
+from farsighted.models.prototypes import draw_sample, features
 from farsighted.pool.pool import Pool, chunks
 from farsighted.pool.scaling import EmbeddingScaling, SparseScaling
-from farsighted.pool.views import present
+from farsighted.pool.views import as_views, present
 from farsighted.vectors import unit_rows
+
+_FEWEST_TO_CENTRE = 4
+# The hypotheses about a description: how often its guesses are as good as they claim to be.
+_RELIABILITIES = (0.5, 0.8, 0.95)
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """Each class's probability by the descriptions alone, times its ``height``."""
+
+    slopes: np.ndarray
+    shift: np.ndarray
+    multilabel: bool
+    heights: np.ndarray
+    alignment: float  # The pool's variance between the descriptions, over a random direction's.
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """``values`` are the items' `features`."""
+        return self.of_logits(values @ self.slopes)
+
+    def of_logits(self, logits: np.ndarray) -> np.ndarray:
+        return _chances(logits + self.shift, self.multilabel) * self.heights
 
 
 def name_scores(pool: Pool, labels: Labels, rows: np.ndarray) -> np.ndarray:
@@ -24,62 +48,140 @@ def name_scores(pool: Pool, labels: Labels, rows: np.ndarray) -> np.ndarray:
 
     It is zero for a class with no description, and for a row that lacks the view.
     """
-    scores = np.zeros((len(rows), len(labels.classes)), dtype=np.float32)
-    counts = np.zeros_like(scores)
-    for view, vectors in labels.descriptions.items():
-        if view not in pool.views:  # No row has it yet.
-            continue
-        scaling, scale = pool.scalings[view], Encoder(pool.scalings, {}).scale
-        # Words and pictures lie apart in a joint space, so the pool's centre is not the names'.
-        directional = isinstance(scaling, EmbeddingScaling | SparseScaling)
-        directions = (unit_rows if directional else scaling)(vectors).T
-        usual = scale(view, pool.take(pool.sample(ANCHORS // 4, (view,)))) @ directions
+    return _similarities(pool, labels.descriptions, rows, len(labels.classes))
+
+
+def guess_from_names(pool: Pool, labels: Labels, partial: tuple[str, ...]) -> Guesses | None:
+    """Guesses for the items that have these ``partial`` views. No label has a say in them."""
+    described, usable = labels.described, [v for v in labels.descriptions if v in pool.views]
+    views = tuple(view for view in pool.partial if view in (*usable, *partial))
+    if not usable or not described.any() or not pool.sample(1, views).size:
+        return None
+    key = tuple(
+        (view, labels.descriptions[view][described].astype(float).tobytes()) for view in usable
+    )
+    exclusive = bool(described.all()) and not labels.multilabel
+    trained = pool.keep(_self_train, key, views, partial, exclusive, labels.multilabel)
+    found, offsets, alignment = trained
+    slopes = np.zeros((len(found), len(described)), dtype=np.float32)
+    # Classes with no description share the chance that none of the others fits.
+    rest = -30 if labels.multilabel else -np.log(max(1, np.count_nonzero(~described)))
+    shift = np.full(len(described), rest, dtype=np.float32)
+    slopes[:, described], shift[described] = found, offsets
+    return Guesses(slopes, shift, labels.multilabel, np.ones_like(shift), alignment)
+
+
+def weigh_guesses(
+    guesses: Guesses, usual: np.ndarray, labelled: np.ndarray, labels: Labels
+) -> tuple[Guesses, float]:
+    """Lower each class's guesses as far as the labels say; and the trust in them as a whole.
+
+    Trust is the posterior chance that the guesses beat the classes' ``usual`` shares. Items that
+    the descriptions are unsure of hardly move it, so choosing such items does not bias it.
+    """
+    chances, usual = guesses(labelled), usual.clip(1e-6, 1 - 1e-6)
+    rest = (1 - chances) / (1 - usual)
+
+    def log_ratio(inside: np.ndarray, outside: np.ndarray, axis: int | None) -> np.ndarray:
+        """The log likelihood of the labels, against chance, averaged over reliabilities."""
+        gains = np.where(labels.members, inside, outside if labels.multilabel else 1) - 1
+        logs = [np.log1p(level * gains * labels.described).sum(axis) for level in _RELIABILITIES]
+        return np.logaddexp.reduce(logs) - np.log(len(logs))
+
+    # Meaningless names lie along random directions. That counts once labels can stand in for them.
+    per_class = len(labelled) / len(usual)
+    plausible = np.clip(
+        c.NAME_ALIGN * np.log(guesses.alignment / c.NAME_EVEN + 1e-9), -c.NAME_LOW, c.NAME_TRUST
+    )
+    prior = np.interp(per_class, [0, 2], [c.NAME_TRUST, plausible])
+    right, swapped = log_ratio(chances / usual, rest, None), log_ratio(rest, chances / usual, None)
+    together = prior + right - np.logaddexp(0, swapped) + np.log(2)
+    # A few labels give faint scores, which even faint guesses would drown: so decide sharply.
+    trust = logistic(c.NAME_POWER * together) * logistic(
+        c.NAME_EACH + log_ratio(chances / usual, rest, 0)
+    )
+    heights = (trust * (1 + per_class) ** -c.NAME_FADE).astype(np.float32)
+    return replace(guesses, heights=heights), float(trust[labels.described].mean())
+
+
+def _self_train(
+    pool: Pool,
+    descriptions: tuple[tuple[str, bytes], ...],
+    views: tuple[str, ...],
+    partial: tuple[str, ...],
+    exclusive: bool,
+    multilabel: bool,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Logits that are linear in the ``partial`` model's features, from the rows with ``views``."""
+    sample = pool.keep(draw_sample, views)
+    vectors = {
+        view: np.frombuffer(data).reshape(-1, pool.views[view].shape[1])
+        for view, data in descriptions
+    }
+    count = len(next(iter(vectors.values())))
+
+    def standard(scores: np.ndarray) -> np.ndarray:
+        scores = scores - scores.mean(axis=0)
+        if exclusive or count >= _FEWEST_TO_CENTRE:
+            scores -= scores.mean(axis=1, keepdims=True)
+        scores /= np.sqrt(scores.std(axis=0) + 1e-9)
+        return scores / (scores.std() + 1e-9)
+
+    def logits(scores: np.ndarray) -> np.ndarray:
+        """Beside a logit of zero for none of the described classes, where that can be."""
+        return c.NAME_GAMMA * (1 + multilabel) * (scores - (0 if exclusive else c.NAME_BAR))
+
+    scores = named = standard(_similarities(pool, vectors, sample.rows, count))
+    none = np.full((len(scores), 1), -np.inf if exclusive else 0, dtype=np.float32)
+    for _ in range(c.NAME_ROUNDS):
+        shares = _chances(2 * np.hstack([logits(scores), none]), multilabel)[:, :-1]
+        slopes = sample.prototypes(sample.features.T @ shares, pool.priors)
+        scores = c.NAME_SHARE * named + (1 - c.NAME_SHARE) * standard(sample.features @ slopes)
+
+    values, wanted = features(sample.points, pool.keep(draw_sample, partial).views), logits(scores)
+    centred = values - (centre := values.mean(axis=0))
+    normal = centred.T @ centred + np.eye(len(centre), dtype=np.float32) * 0.3
+    slopes = np.linalg.solve(normal, centred.T @ wanted)
+    alignment = max(_alignment(pool, view, vectors[view]) for view in vectors)
+    return slopes, wanted.mean(axis=0) - centre @ slopes, alignment
+
+
+def _similarities(
+    pool: Pool, descriptions: Mapping[str, np.ndarray], rows: np.ndarray, count: int
+) -> np.ndarray:
+    scores, counts = np.zeros((2, len(rows), count), dtype=np.float32)
+    scale = Encoder(pool.scalings, {}).scale
+    for view in sorted(descriptions.keys() & pool.views.keys()):
+        vectors = descriptions[view]
+        directions = _directions(pool, view, vectors)
+        usual = pool.keep(_typical, view) @ directions
         for run in chunks(len(rows)):
             items = pool.take(rows[run])
-            known = present(pool.views[view][rows[run]] if view in pool.partial else rows[run])
-            known = known[:, None] & vectors.any(axis=1)
+            known = present(as_views(items)[view])[:, None] & vectors.any(axis=1)
             z = (scale(view, items) @ directions - usual.mean(axis=0)) / (usual.std(axis=0) + 1e-9)
             scores[run] += z * known
             counts[run] += known
     return scores / counts.clip(1)
 
 
-def name_slopes(pool: Pool, labels: Labels, sample: Sample) -> np.ndarray:
-    """Slopes on the sample's features that imitate what the descriptions say. No label counts."""
-    slopes = np.zeros((sample.features.shape[1], len(labels.classes)), dtype=np.float32)
-    views = tuple(view for view in pool.partial if view in labels.descriptions)
-    if not any(view in pool.views for view in labels.descriptions):
-        return slopes
-    own = pool.keep(draw_sample, tuple(v for v in pool.partial if v in (*views, *sample.partial)))
-    described = labels.described
-    z = name_scores(pool, labels, own.rows)[:, described]
-    found = _self_train(own, z, labels.multilabel or not described.all(), pool.priors, sample)
-    slopes[:, described] = found
-    return slopes
+def _directions(pool: Pool, view: str, vectors: np.ndarray) -> np.ndarray:
+    # Words and pictures lie apart in a joint space, so the pool's centre is not the names'.
+    directional = isinstance(scaling := pool.scalings[view], EmbeddingScaling | SparseScaling)
+    return (unit_rows if directional else scaling)(vectors).T
 
 
-def _self_train(
-    own: Sample, z: np.ndarray, open_ended: bool, priors: Any, sample: Sample
-) -> np.ndarray:
-    from farsighted.models.prototypes import features
+def _typical(pool: Pool, view: str) -> Any:
+    return Encoder(pool.scalings, {}).scale(view, pool.take(pool.sample(ANCHORS // 4, (view,))))
 
-    def guess(scores):
-        if open_ended:
-            return 0.5 + 0.5 * np.tanh(c.NAME_GAMMA * (scores - 1))
-        return softmax(c.NAME_GAMMA * scores)
 
-    def standard(scores):
-        scores = scores - scores.mean(axis=0)
-        if not open_ended:
-            scores = scores - scores.mean(axis=1, keepdims=True)
-        return scores / (scores.std() + 1e-9)
+def _alignment(pool: Pool, view: str, vectors: np.ndarray) -> float:
+    directions = _directions(pool, view, vectors[vectors.any(axis=1)])
+    if directions.shape[1] < 2:
+        return c.NAME_EVEN
+    directions = directions - directions.mean(axis=1, keepdims=True)
+    variance = (pool.keep(_typical, view) @ directions).var(axis=0).sum()
+    return float(variance * len(directions) / ((directions**2).sum() + 1e-9))
 
-    z = standard(z)
-    guesses = guess(z)
-    for _ in range(c.NAME_ROUNDS):
-        slopes = own.prototypes(own.features.T @ guesses, priors)
-        guesses = guess(c.NAME_SHARE * z + (1 - c.NAME_SHARE) * standard(own.features @ slopes))
-    values = features(own.points, sample.views)
-    slopes = sample.prototypes(values.T @ guesses, priors)
-    scores = values @ slopes
-    return slopes * ((scores * (guesses - guesses.mean(axis=0))).sum() / ((scores**2).sum() + 1e-9))
+
+def _chances(logits: np.ndarray, multilabel: bool) -> np.ndarray:
+    return logistic(logits) if multilabel else softmax(logits)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from farsighted.models.calibration import Calibration
-from farsighted.models.graph import GraphScores
+from farsighted.models.expansion import GraphScores
 from farsighted.models.interface import margins
 from farsighted.pool.layout import Layout
 from farsighted.pool.pool import chunks
@@ -21,19 +21,11 @@ class Predictor:
     scores: Callable[[Any], np.ndarray]
     calibration: Calibration
 
-    def outputs(self, items: Any) -> np.ndarray:
-        """The scores and, in a last column, how familiar each item is (NaN where unknown)."""
-        if isinstance(self.scores, GraphScores):
-            return self.scores.outputs(items)
-        return np.column_stack([self.scores(items), np.full(len(items), np.nan)])
-
     def probabilities(self, items: Any) -> np.ndarray:
-        return self.probabilities_of(self.outputs(items))
+        return self.probabilities_of(outputs(self.scores, items))
 
     def predictions(self, items: Any) -> np.ndarray:
-        return self.predictions_of(self.outputs(items))
-
-    verdicts = predictions
+        return self.predictions_of(outputs(self.scores, items))
 
     def probabilities_of(self, outputs: np.ndarray) -> np.ndarray:
         return self.calibration(outputs[:, :-1], outputs[:, -1])
@@ -56,6 +48,13 @@ class Predictor:
         records["choice"], records["confidence"] = choice, confidence
         records["margin"] = margins(scores, multilabel) if scores.shape[1] > 1 - multilabel else 2
         return records
+
+
+def outputs(scores: Callable[[Any], np.ndarray], items: Any) -> np.ndarray:
+    """The items' scores and, in a last column, the chance that their class is none of those."""
+    if isinstance(scores, GraphScores):
+        return scores.outputs(scores.encoder(items))
+    return np.column_stack([scores(items), np.zeros(len(items))])
 
 
 def in_chunks(function: Callable[[Any], np.ndarray], layout: Layout, X: Any) -> np.ndarray:

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from farsighted.models.labels import Labels
-from farsighted.pool.pool import Pool, chunks
+from farsighted.pool.pool import Pool
 from farsighted.pool.scaling import Gram
 from farsighted.pool.views import take
 
-MAX_CENTRES = 2000
+MAX_CENTRES = 3000
+# Past that many labels, time grows as labels x centres squared, so centres get fewer.
+_FEWEST_CENTRES, _MOST_WORK = 1800, 7e10
+_MOST_KEPT_VALUES = 60_000_000
+_SKETCH = 128
 
 
 class KernelRidge:
@@ -43,46 +47,104 @@ class Ridge:
 
     def __init__(self, kernel: Gram, items: Any, ridges: np.ndarray, sizes: Any = 1) -> None:
         self._kernel, self._items, self._ridges = kernel, items, ridges
+        most = min(MAX_CENTRES, max(_FEWEST_CENTRES, int((_MOST_WORK / (len(ridges) + 1)) ** 0.5)))
         waits = np.random.default_rng(0).exponential(sizes, len(ridges))
-        self.places = np.sort(np.argsort(waits)[:MAX_CENTRES])
+        self.places = np.sort(np.argsort(waits)[:most])
         self.centres: Any = take(items, self.places)
-        self._gram = kernel(self.centres, self.centres)
-
-    @cached_property
-    def inverse(self) -> np.ndarray:
-        """Turns targets at the centres into weights, as if there were no other labels."""
-        return np.linalg.inv(self._gram + np.diag(self._ridges[self.places])).astype(np.float32)
 
     def fit(self, targets: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """Weights on the centres, and a function from places to leave-one-out predictions."""
-        if len(self.places) == len(targets):
-            weights = self.inverse @ targets.astype(np.float32)
-            misses = weights / self.inverse.diagonal()[:, None]
-            return weights, (targets - misses).__getitem__
-        normal = self._gram + 1e-3 * self._gram.diagonal().mean() * np.eye(len(self._gram))
-        moments = np.zeros((len(normal), targets.shape[1]))
-        for run in chunks(len(targets)):
-            block, trust = self._block(self._items[run], self._ridges[run])
-            normal += block.T @ block
-            moments += block.T @ (targets[run] * trust)
-        inverse = np.linalg.inv(normal)
-        weights = inverse @ moments
-        return weights.astype(np.float32), partial(self._held_out, targets, inverse, weights)
+        if len(self.places) < len(targets):
+            return self._fit_on_sample(targets)
+        root = self._root
+        weights = root.T @ (root @ targets.astype(root.dtype))
+        misses = weights / np.einsum("ij,ij->j", root, root)[:, None]
+        return weights.astype(np.float32), (targets - misses).__getitem__
 
-    def _block(self, items: Any, ridges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        trust = ridges[:, None] ** -0.5
-        return self._kernel(items, self.centres) * trust, trust
+    def fit_without(self, targets: np.ndarray, left_out: np.ndarray) -> np.ndarray:
+        """Weights for each ``targets[:, i]`` as if the rows ``left_out[:, i]`` had no label."""
+        weights = np.tensordot(self._inverse, targets, 1)
+        for fit, rows in enumerate(left_out.T):
+            columns = self._inverse[:, rows]
+            weights[:, fit] -= columns @ np.linalg.solve(columns[rows], weights[rows, fit])
+        return weights
 
-    def _held_out(
-        self, targets: np.ndarray, inverse: np.ndarray, weights: np.ndarray, places: np.ndarray
-    ) -> np.ndarray:
-        items, ridges, targets = take(self._items, places), self._ridges[places], targets[places]
-        held_out = np.empty(targets.shape)
-        for run in chunks(len(targets)):
-            block, trust = self._block(items[run], ridges[run])
-            leverage = np.einsum("ij,ij->i", block @ inverse, block)[:, None]
-            held_out[run] = targets[run] - (targets[run] - block @ weights / trust) / (1 - leverage)
-        return held_out
+    @cached_property
+    def _root(self) -> np.ndarray:
+        gram = self._kernel(self.centres, self.centres).astype(self._ridges.dtype, copy=False)
+        gram[np.diag_indices(len(gram))] += self._ridges
+        return inverse_root(gram)
+
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        return self._root.T @ self._root
+
+    def _fit_on_sample(self, targets: np.ndarray) -> tuple[np.ndarray, Callable]:
+        """Subset of regressors (Rasmussen and Williams 2006, section 8.3.1)."""
+        gram, trust = self._kernel(self.centres, self.centres), self._ridges[:, None] ** -0.5
+        means, size = gram.mean(axis=0), len(gram)
+
+        def block(run: slice) -> np.ndarray:
+            # Less their means, the products keep enough digits in single precision.
+            values = self._kernel(self._items[run], self.centres)
+            values -= means
+            values *= trust[run]
+            return values
+
+        runs = [slice(start, start + 4096) for start in range(0, len(targets), 4096)]
+        kept, normal = [], np.zeros((size, size))
+        sides = np.column_stack([targets * trust, trust]).astype(gram.dtype)
+        moments = np.zeros((size, sides.shape[1]))
+        for run in runs:
+            values = block(run)
+            normal += values.T @ values
+            moments += values.T @ sides[run]
+            kept.append(values if size * len(targets) <= _MOST_KEPT_VALUES else None)
+        jitter = 1e-3 * gram.diagonal().mean() + 3e-5 * normal.diagonal().mean()
+        totals = trust[:, 0].astype(float) @ sides
+        cross = np.outer(means, moments[:, -1] + totals[-1] / 2 * means)
+        normal += gram + cross + cross.T
+        normal[np.diag_indices(size)] += jitter
+        root = inverse_root(normal)
+        weights = root.T @ (root @ (moments + np.outer(means, totals))[:, :-1])
+
+        @cache
+        def held_out() -> np.ndarray:
+            sketch = root.T  # Leverages keep their size under a random projection.
+            if size > _SKETCH:
+                sketch = sketch @ np.random.default_rng(0).normal(0, _SKETCH**-0.5, (size, _SKETCH))
+            both = np.hstack([weights, sketch])
+            blocks = (block(r) if v is None else v for r, v in zip(runs, kept, strict=True))
+            products = np.vstack([v @ both.astype(v.dtype) for v in blocks]) + trust * (
+                means @ both
+            )
+            fitted, sketched = np.split(products, [weights.shape[1]], axis=1)
+            leverage = (
+                (sketched**2).sum(axis=1, keepdims=True).clip(max=0.99 if size <= _SKETCH else 0.9)
+            )
+            return targets - (targets - fitted / trust) / (1 - leverage)
+
+        return weights.astype(np.float32), lambda places: held_out()[places]
+
+
+def inverse_root(matrix: np.ndarray) -> np.ndarray:
+    """R such that R'R inverts a positive definite matrix, in that matrix's precision."""
+    from scipy.linalg import get_lapack_funcs
+
+    if not matrix.size:
+        return matrix
+    factorise, invert_factor = get_lapack_funcs(("potrf", "trtri"), (matrix,))
+    factor, failed = factorise(matrix.T, lower=True)
+    if not failed:
+        return invert_factor(factor, lower=True, overwrite_c=True)[0]
+    values, vectors = np.linalg.eigh(matrix)  # A user's kernel need not be positive definite.
+    return (vectors / np.sqrt(np.abs(values) + 1e-6 * np.abs(values).max())).T
+
+
+def invert(matrix: np.ndarray) -> np.ndarray:
+    """The inverse of a positive definite matrix."""
+    root = inverse_root(matrix)
+    return root.T @ root
 
 
 def class_sizes(labels: Labels) -> np.ndarray:

@@ -11,8 +11,9 @@ import numpy as np
 
 from farsighted.models.anchor_graph import Encoder, ViewGraph
 from farsighted.models.calibration import Calibration
-from farsighted.models.graph import Expansion, GraphScores
+from farsighted.models.expansion import Expansion, GraphScores
 from farsighted.models.mixture import Mixture, Term
+from farsighted.models.names import Guesses
 from farsighted.models.predictor import Predictor
 from farsighted.pool.layout import Layout
 from farsighted.pool.scaling import EmbeddingScaling, SparseScaling, TableScaling
@@ -24,6 +25,7 @@ _PARTS: dict[str, Any] = {
     "encoder": Encoder,
     "expansion": Expansion,
     "graph": ViewGraph,
+    "guesses": Guesses,
     "layout": Layout,
     "mixture": Mixture,
     "predictor": Predictor,

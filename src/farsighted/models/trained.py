@@ -1,17 +1,21 @@
 """All that follows from one state of the labels, whatever the model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from farsighted.models import constants as c
 from farsighted.models.anchor_graph import ANCHORS, build_graph
 from farsighted.models.calibration import Calibration
+from farsighted.models.expansion import GraphScores
 from farsighted.models.graph import GraphRidge, GraphScorer
 from farsighted.models.interface import Model, Scorer
 from farsighted.models.labels import Labels
-from farsighted.models.predictor import Predictor
+from farsighted.models.predictor import Predictor, outputs
+from farsighted.models.screen import Screen, fit_screen, link_pool
 from farsighted.pool.pool import Pool, chunks
 
 
@@ -36,15 +40,11 @@ class TrainedModel:
 
     def score_rows(self, rows: np.ndarray) -> np.ndarray:
         """The scores of pool rows."""
-        if isinstance(self.scorer, GraphScorer):
-            return self._outputs(self.scorer, rows)[:, :-1]
-        return self.pool.apply(self.scores, rows) if rows.size else self.anchor_scores[:0]
+        return self._outputs(rows)[:, :-1]
 
-    @cached_property
+    @property
     def anchor_scores(self) -> np.ndarray:
-        if isinstance(self.scorer, GraphScorer):
-            return self.scorer.anchor_scores
-        return self.pool.apply(self.scores, self.pool.sample(ANCHORS))
+        return self._anchor_outputs[:, :-1]
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -73,7 +73,8 @@ class TrainedModel:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.scores, Calibration.fit(self.held_out_scores, self.labels))
+        typical = self.anchor_scores[:: len(self.anchor_scores) // 512 + 1]
+        return Predictor(self.scores, Calibration.fit(self.held_out_scores, self.labels, typical))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Calibrated probabilities, supposing that every class is known."""
@@ -81,16 +82,51 @@ class TrainedModel:
 
     def predict_rows(self, rows: np.ndarray | None = None) -> np.ndarray:
         """`Predictor.predictions` for pool rows; all of them by default."""
-        if rows is not None and not rows.size:
-            return self.predictor.predictions(self.pool.take(np.arange(1)))[:0]
-        return self.pool.apply(self.predictor.predictions, rows)
+        return self._predict(self.predictor.predictions_of, rows)
 
     def predict_proba_rows(self, rows: np.ndarray | None = None) -> np.ndarray:
-        if rows is not None and not rows.size:
-            return np.empty((0, len(self.labels.classes)))
-        return self.pool.apply(self.predictor.probabilities, rows)
+        return self._predict(self.predictor.probabilities_of, rows)
 
-    def _outputs(self, scorer: GraphScorer, rows: np.ndarray) -> np.ndarray:
+    def _predict(self, finish: Callable, rows: np.ndarray | None) -> np.ndarray:
+        """``finish(outputs)``, which for any one row is the same whatever other rows are asked."""
+        pool = self.pool
+        if (rows is not None and not rows.size) or len(pool) <= ANCHORS:
+            return finish(self._outputs(np.arange(len(pool)) if rows is None else rows))
+        if (
+            not isinstance(self.scores, GraphScores)
+            or len(pool) < c.SCREENED_POOL
+            or not self.labels.informative
+        ):
+            return pool.apply(partial(_finished, finish, self.predictor), rows)
+        screened = partial(self._screen, finish)
+        if rows is None or len(rows) > len(pool) / 2:
+            return pool.apply(screened, rows, *pool.keep(link_pool))
+        graph, runs = pool.keep(build_graph), (rows[run] for run in chunks(len(rows)))
+        parts = [screened(pool.take(run), *graph.link_rows(pool, run).values()) for run in runs]
+        return np.concatenate(parts)
+
+    @cached_property
+    def _screen(self) -> Screen:
+        curves = self.predictor.calibration
+        sides = None if curves.shift is None else -curves.shift / curves.slope
+        return fit_screen(self.pool, self.scores, sides)
+
+    @cached_property
+    def _anchor_outputs(self) -> np.ndarray:
+        if not isinstance(self.scores, GraphScores):
+            return self.pool.apply(partial(outputs, self.scores), self.pool.sample(ANCHORS))
+        anchors = self.pool.keep(build_graph).anchors
+        return np.concatenate([self.scores.outputs(anchors[run]) for run in chunks(len(anchors))])
+
+    def _outputs(self, rows: np.ndarray) -> np.ndarray:
+        if len(self.pool) <= ANCHORS or not rows.size:
+            return self._anchor_outputs[rows]
+        if not isinstance(self.scores, GraphScores):
+            return self.pool.apply(partial(outputs, self.scores), rows)
         graph = self.pool.keep(build_graph)
-        points = (graph.place_rows(self.pool, rows[run]) for run in chunks(max(1, len(rows))))
-        return np.concatenate([scorer.scores.outputs_at(part) for part in points])
+        points = (graph.place_rows(self.pool, rows[run]) for run in chunks(len(rows)))
+        return np.concatenate([self.scores.outputs(part) for part in points])
+
+
+def _finished(finish: Callable, predictor: Predictor, items: Any) -> np.ndarray:
+    return finish(outputs(predictor.scores, items))

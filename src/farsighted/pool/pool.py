@@ -111,11 +111,6 @@ class Pool:
             for name, view in self.views.items()
         }
 
-    @property
-    def space(self) -> Scaling:
-        name = next(v for v in self.views if v not in self.partial + self.layout.sparse)
-        return lambda items, scaling=self.scalings[name]: scaling(vectors_of(as_views(items)[name]))
-
     def saved(
         self,
         name: str,

@@ -1,1 +1,0 @@
-from farsighted.models.compiled import announce_compiling  # noqa: F401
