@@ -121,7 +121,7 @@ def _equal(cells: list[Any], condition: _Condition) -> np.ndarray:
         starts = tuple(value.replace(" ", "T") + next for next in "-T :.+Z")
         same.add(value.replace(" ", "T"))
     else:
-        return np.array([cell in same for cell in cells])
+        return np.fromiter(map(same.__contains__, cells), bool)
     return np.array([c in same or (type(c) is str and c.startswith(starts)) for c in cells])
 
 

@@ -217,11 +217,9 @@ class FileMatcher:
         self._left.pop(item.key, None)
         if same_bytes:
             entry = entry._replace(hash=item.entry.hash)
-        if entry.given_cost is None:
-            entry = entry._replace(given_cost=item.entry.given_cost)
         self._entries[position] = entry
         plan.keys[position] = item.key
-        plan.revised[position] = item.missing or entry != item.entry
+        plan.revised[position] = item.missing or entry[:-1] != item.entry[:-1]  # But for the cost.
         plan.outdated[position] = not same_bytes
 
     def _read_hash(self, path: str | None) -> str | None:

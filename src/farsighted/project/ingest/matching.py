@@ -80,22 +80,21 @@ class RowMatcher:
         return plan
 
     def _read_stored(self) -> None:
-        pages = list(self._stored_pages()) or [[np.empty(0, kind) for kind in "qqQ?d"]]
+        pages = list(self._stored_pages()) or [[np.empty(0, kind) for kind in "qqQ?"]]
         columns = map(np.concatenate, zip(*pages, strict=True))
-        self._keys, self._places, self._stored_hashes, self._missing, self._costs = columns
+        self._keys, self._places, self._stored_hashes, self._missing = columns
         self._left = np.ones(len(self._keys), dtype=bool)
 
     def _stored_pages(self) -> Iterator[list[np.ndarray]]:
         position_of = self._listing.position_of if self._names_count else lambda name: None
         for page in self._store.items.hashes_in(self._source.key):
-            keys, names, hashes, missing, costs = zip(*page, strict=True)
+            keys, names, hashes, missing = zip(*page, strict=True)
             places = np.array([position_of(from_cell(name)) for name in names], dtype=float)
             yield [
                 np.array(keys),
                 np.nan_to_num(places, nan=-1).astype(np.int64),
                 _as_numbers(hashes),
                 np.array(missing, dtype=bool),
-                np.array(costs, dtype=float),
             ]
 
     def _match_content(self, among: np.ndarray) -> None:
@@ -132,13 +131,11 @@ class RowMatcher:
         return stored[np.unique(self._places[stored], return_index=True)[1]]
 
     def _match(self, stored: np.ndarray, positions: np.ndarray) -> None:
-        plan, given = self._plan, self._listing.costs
+        plan = self._plan
         self._left[stored] = False
         plan.keys[positions] = self._keys[stored]
-        old, new = self._costs[stored], np.nan if given is None else given[positions]
-        repriced = (old != new) & ~np.isnan(new)
         moved = (self._places[stored] != positions) & self._names_count
-        plan.revised[positions] = moved | repriced | self._missing[stored]
+        plan.revised[positions] = moved | self._missing[stored]
 
     def _only_saved_differently(self, among: np.ndarray) -> np.ndarray:
         """Which texts differ only in their spacing, and which vectors only in their precision."""

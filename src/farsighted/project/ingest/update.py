@@ -122,7 +122,7 @@ class Update:
                 moving, self._take_ids([entries[i].name for i in moving]), strict=True
             ):
                 ids[i] = id
-            items.update(self.source.key, zip(keys, ids, entries, strict=True))
+            items.update(self.source.key, keys, ids, entries)
             self._note_folders(keys, entries)
         self._free_succeeded_ids(plan)
         outdated = plan.keys[plan.outdated].tolist()

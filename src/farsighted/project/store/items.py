@@ -81,9 +81,9 @@ class Items:
         return self._where("source = ? AND NOT removed", source)
 
     def hashes_in(self, source: int) -> Iterator[list[tuple]]:
-        """Pages of ``(key, name, hash, missing, given cost)``, quicker than `of_source`."""
+        """Pages of ``(key, name, hash, missing)``, quicker than `of_source`."""
         return self._database.pages(
-            "SELECT key, coalesce(name, id), hash, missing, given_cost FROM items"
+            "SELECT key, coalesce(name, id), hash, missing FROM items"
             " WHERE source = ? AND NOT removed",
             source,
         )
@@ -226,16 +226,16 @@ class Items:
         placements: Sequence[tuple[int, float]] | None = None,
     ) -> range:
         """Add items, with their row and starting cost if their vectors came with them."""
-        places: Sequence[tuple] = placements or [(None, None)] * len(ids)
+        rows, costs = zip(*placements, strict=True) if placements else ((), ())
+        columns = _columns(ids, entries) | {"row": rows, "starting_cost": costs}
+        # Binding a None takes longer than storing a value, and most columns hold nothing else.
+        filled = {name: cells for name, cells in columns.items() if cells.count(None) < len(cells)}
         with self._database.transaction():
             first = self.last_key() + 1
             self._write(
-                f"INSERT INTO items (source, row, starting_cost, id, {_ENTRY})"
-                f" VALUES (?, ?, ?, ?{', ?' * len(Entry._fields)})",
-                [
-                    (source, *place, *_cells(id, entry))
-                    for id, entry, place in zip(ids, entries, places, strict=True)
-                ],
+                f"INSERT INTO items (source, {', '.join(filled)})"
+                f" VALUES ({source:d}{', ?' * len(filled)})",
+                zip(*filled.values(), strict=True),
             )
         return range(first, first + len(ids))
 
@@ -261,12 +261,17 @@ class Items:
                 ],
             )
 
-    def update(self, source: int, changes: Iterable[tuple[int, str, Entry]]) -> None:
-        """Store each ``(key, id, entry)``, of an item that is present in this source."""
+    def update(
+        self, source: int, keys: Sequence[int], ids: Sequence[str], entries: Sequence[Entry]
+    ) -> None:
+        """Give items that are present in this source an id and details. Given costs are kept."""
+        columns = _columns(ids, entries)
+        del columns["given_cost"]
+        filled = {name: cells for name, cells in columns.items() if cells.count(None) < len(cells)}
+        values = ", ".join(f"{name} = {'?' if name in filled else 'NULL'}" for name in columns)
         self._write(
-            f"UPDATE items SET missing = 0, (source, id, {_ENTRY}) ="
-            f" (?{', ?' * len(Entry._fields)}, coalesce(?, given_cost)) WHERE key = ?",
-            [(source, *_cells(id, entry), key) for key, id, entry in changes],
+            f"UPDATE items SET missing = 0, source = {source:d}, {values} WHERE key = ?",
+            zip(*filled.values(), keys, strict=True),
         )
 
     def set_costs(self, costs_and_keys: Iterable[tuple[float, int]]) -> None:
@@ -350,9 +355,14 @@ class Items:
                 self._database.set(items_version=uuid.uuid4().hex)
 
 
-def _cells(id: str, entry: Entry) -> tuple:
-    name = None if entry.name == id else to_cell(entry.name)
-    return (to_cell(id), name, entry.kind, to_cell(entry.path), to_cell(entry.text), *entry[4:])
+def _columns(ids: Sequence[str], entries: Sequence[Entry]) -> dict[str, Sequence]:
+    columns: dict[str, Sequence] = dict(zip(Entry._fields, zip(*entries, strict=True), strict=True))
+    names = [None if name == id else name for name, id in zip(columns["name"], ids, strict=True)]
+    columns |= {"id": ids, "name": names}
+    for name in ("id", "name", "path", "text"):
+        if any(columns[name]):
+            columns[name] = list(map(to_cell, columns[name]))
+    return columns
 
 
 def _stored(row: tuple) -> StoredItem:

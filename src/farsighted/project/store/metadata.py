@@ -1,6 +1,8 @@
 """Items' metadata, stored by column so that a filter reads only the columns that it names."""
 
 import json
+import math
+import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -13,6 +15,7 @@ CAPTURED_AT = "captured_at"
 # One row of the table holds one column's values for this many consecutive item keys.
 _CHUNK = 1024
 _BLANK: list[Any] = [None] * _CHUNK
+_FLOATS = struct.Struct(f"<{_CHUNK}d")
 
 
 class Metadata:
@@ -63,6 +66,8 @@ class Metadata:
     def _read(self, name: str, chunk: int) -> list[Any]:
         query = "SELECT cells FROM metadata WHERE name = ? AND chunk = ?"
         cells = self._database.value(query, name, chunk)
+        if isinstance(cells, bytes):
+            return [None if math.isnan(cell) else cell for cell in _FLOATS.unpack(cells)]
         return _BLANK if cells is None else json.loads(cells)
 
     def _write(self, name: str, chunk: int, cells: list[Any]) -> None:
@@ -74,5 +79,11 @@ class Metadata:
             " ON CONFLICT (name, chunk) DO UPDATE SET cells = excluded.cells",
             name,
             chunk,
-            json.dumps(cells, separators=(",", ":")),
+            _encode(cells),
         )
+
+
+def _encode(cells: list[Any]) -> str | bytes:
+    if set(map(type, cells)) <= {float, type(None)}:  # These are slow to parse from JSON.
+        return _FLOATS.pack(*(math.nan if cell is None else cell for cell in cells))
+    return json.dumps(cells, separators=(",", ":"))

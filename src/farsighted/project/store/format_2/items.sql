@@ -46,7 +46,9 @@ CREATE TABLE fingerprints (
 CREATE TABLE metadata (
     name TEXT NOT NULL,
     chunk INTEGER NOT NULL,
-    cells TEXT NOT NULL, -- JSON list: the values of the 1,024 items from key 1,024 * chunk on
+    -- The values of the 1,024 items from key 1,024 * chunk on: a JSON list or, if all are floats
+    -- or blank, little-endian float64 with NaN for blank.
+    cells BLOB NOT NULL,
     UNIQUE (name, chunk)
 );
 
