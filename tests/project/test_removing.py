@@ -49,7 +49,7 @@ def test_rows_stay_out_however_their_source_returns(project, vectors, erase):
     np.save(vectors, X[1:])
     assert project.add(vectors).left_out == 1
     assert project.add(shutil.copy(vectors, vectors.with_name("renamed.npy"))).left_out == 1
-    assert project.add(X[:2]).left_out == 1
+    assert project.add(X[:2].astype(np.float64)).left_out == 1
     assert X[1].tobytes() not in everything_in(project) or not erase
 
 
@@ -87,7 +87,7 @@ def test_erasing_leaves_nothing_of_a_text(blank, sheet, model):
     assert all(trace in everything_in(blank) for trace in traces)
     result = CliRunner().invoke(app, ["remove", str(blank.path), "SECRETID", "--erase"])
     assert result.exit_code == 0
-    blank.add(write("SECRETID", secrets[1]))
+    blank.add(write("SECRETID", secrets[1] + "\r\n"))
     assert len(blank.predict()["id"]) == 40
     assert not any(trace in everything_in(blank) for trace in traces)
 

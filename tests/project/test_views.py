@@ -137,9 +137,26 @@ def test_vectors_that_a_fix_changes_are_made_again(blank, photos, model, monkeyp
     monkeypatch.setattr(media, "is_outdated", lambda spec, item, *_: "ant" in item.path[-12:])
     blank.add(photos)
     blank.add(photos)
-    assert sorted(model.seen) == ["0.png", "3.png", "6.png", "9.png"]
+    assert sorted(set(model.seen)) == ["0.png", "3.png", "6.png", "9.png"]
     assert blank.labels() == labels
     check_vectors(blank, model)
+
+
+def test_old_vectors_are_kept_until_they_can_be_made_again(blank, photos, model, monkeypatch):
+    blank.add(photos, labels_from_folders=True)
+    monkeypatch.setattr(media, "PREPROCESSING", media.PREPROCESSING + 1)
+    monkeypatch.setattr(media, "is_outdated", lambda spec, *_: spec.preprocessing < 3)
+    away = photos.rename(photos.with_name("away"))
+    with pytest.raises(InputError, match="out of reach"):
+        blank.predict(away)
+    assert sizes(blank) == {"pixels": 12}
+    away.rename(photos)
+    model.stop_after = 12
+    with pytest.raises(KeyboardInterrupt):
+        blank.add()
+    assert sizes(blank) == {"pixels": 12}
+    model.stop_after = None
+    assert blank.add().embedded == 12
 
 
 @pytest.mark.parametrize("view", ["pixels", "other", "words"])

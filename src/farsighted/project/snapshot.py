@@ -33,10 +33,10 @@ class Snapshot:
             files = [VectorFile(store, view.name) for view in self.schema.views]
         first = files[0] if files else VectorFile(store)
         self.version, self.file = ":".join(map(str, self._state)), first.name
-        self.X = first.read()
+        self.items_version, self.X = self._state[0], first.read()
         arrays = cached_arrays(
             store.cache / "items",
-            [self._state[0], self.file, first.n_rows, "sequences"],
+            [self.items_version, self.file, first.n_rows, "sequences"],
             lambda: _read_placements(store, first.n_rows),
         )
         self.keys = arrays["keys"]

@@ -79,20 +79,16 @@ class Ingest:
             if not (lost := tidy(store)):
                 return
             _log.warning("%d embedding(s) were damaged; making them again.", lost)
-            schema = Schema.of(store)
             lacking = {item.source for item in store.items.unembedded()}
+            supplied = stored_schema(store).width
             for source in store.sources.all().values():
-                try:
-                    if source.key not in lacking:
-                        continue
-                    if source.from_frames and schema and schema.width:
-                        raise InputError("its vectors came from a frame")
-                    if not source.from_frames:
+                if supplied and source.key in lacking:
+                    with _only_warning():
+                        if source.from_frames:
+                            raise InputError("their vectors came from a frame")
                         listing, schema = self._read(source, source.location, AddOptions())
                         self._take(store, source, listing, schema, AddOptions())
-                except FarsightedError as error:
-                    _log.warning("Items are left out until you add their source again: %s", error)
-            with suppress(FarsightedError):
+            with _only_warning():
                 self._embed(store, None, AddReport())
 
     def schema_for_reading(self) -> Schema:
@@ -323,6 +319,14 @@ class Ingest:
             yield store
         finally:
             lock.release()
+
+
+@contextmanager
+def _only_warning() -> Iterator[None]:
+    try:
+        yield
+    except (FarsightedError, OSError) as error:
+        _log.warning("Some items are left out until you add their source again: %s", error)
 
 
 def _keys_by_id(store: Store, listing: Listing) -> np.ndarray:

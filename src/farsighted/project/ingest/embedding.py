@@ -13,6 +13,7 @@ import numpy as np
 
 from farsighted import media
 from farsighted.cluster import Cluster
+from farsighted.errors import InputError
 from farsighted.project.records import Progress
 from farsighted.project.schema import Schema, View, stored_schema
 from farsighted.project.store import Store
@@ -44,29 +45,45 @@ class Embedding:
 
     def forget_outdated(self) -> int:
         """Drop the vectors that an earlier release's preprocessing got wrong. Labels stay."""
+        return sum(self._forget_outdated(v, v.model) for v in self._schema.views if v.model)
+
+    def _forget_outdated(self, view: View, model: media.ModelSpec) -> int:
+        """A vector that cannot be made again is kept, unless the whole view is obsolete."""
+        if model.preprocessing == media.PREPROCESSING:
+            return 0
         store, schema, sources = self.store, self._schema, self.store.sources.all()
-        forgotten = 0
-        for place, view in enumerate(schema.views):
-            if view.model is None or view.model.preprocessing == media.PREPROCESSING:
-                continue
-            keys = [
-                item.key
-                for item in store.items.all()
-                if media.is_outdated(
-                    view.model, sources[item.source].media_of(item.entry), schema.encoding
+        is_obsolete = view.is_obsolete(schema.kind)
+        embedded = [
+            i for i in store.items.all() if i.row is not None and (is_obsolete or not i.missing)
+        ]
+        for source in (
+            sources[key] for key in {i.source for i in embedded if i.entry.path and not i.missing}
+        ):
+            if not (source.is_remote or os.path.exists(source.locate("."))):  # noqa: PTH110
+                if not is_obsolete:
+                    return 0
+                raise InputError(
+                    f"{model.name} now gives better vectors, so every item must be embedded again "
+                    f"first, but {source.location} is out of reach: connect it, or use 'relocate'"
                 )
-            ]
-            if keys:
-                _log.info("%d item(s) are now read better, and will be embedded again.", len(keys))
-            views = list(self._schema.views)
-            views[place] = view._replace(
-                model=view.model._replace(preprocessing=media.PREPROCESSING)
-            )
-            with store.transaction():
-                VectorFile(store, view.name).forget(keys)
-                replace(schema, views=tuple(views)).save(store)
-            forgotten += len(keys)
-        return forgotten
+        outdated = [
+            item
+            for item in embedded
+            if media.is_outdated(model, sources[item.source].media_of(item.entry), schema.encoding)
+        ]
+        if not is_obsolete:
+            outdated = [item for item, _ in self._within_reach(outdated)]
+        if outdated:
+            _log.info("%d item(s) are now read better, and will be embedded again.", len(outdated))
+            # If the model will not load, that is found out while the old vectors are still here.
+            trial = [item for item, _ in self._within_reach(outdated)[:1]]
+            list(self._batches(trial, [view], "Loading the model"))
+        current = view._replace(model=model._replace(preprocessing=media.PREPROCESSING))
+        with store.transaction():
+            VectorFile(store, view.name).forget([item.key for item in outdated])
+            views = tuple(current if other == view else other for other in schema.views)
+            replace(schema, views=views).save(store)
+        return len(outdated)
 
     def embed_quick_views(self) -> int:
         """Embed the items that have no row yet, by the first model and as words."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from xxhash import xxh3_128_digest
 
 from farsighted import media
 from farsighted.errors import UnreadableError
@@ -12,6 +13,7 @@ from farsighted.project.ingest.listing import in_runs
 from farsighted.project.ingest.rows import RowListing
 from farsighted.project.store import Store
 from farsighted.project.store.database import from_cell
+from farsighted.project.store.items import erased_form
 from farsighted.project.store.sources import Source
 from farsighted.project.store.vector_file import VectorFile
 
@@ -149,7 +151,10 @@ class RowMatcher:
             items, places = [found[key] for key in keys], self._places[run]
             if texts:
                 pairs = zip(items, places.tolist(), strict=True)
-                same[run] = [_reading(item.entry.text) == _reading(texts[i]) for item, i in pairs]
+                same[run] = [
+                    row_fingerprint(item.entry.text) == row_fingerprint(texts[i])
+                    for item, i in pairs
+                ]
             elif (stored := np.array([item.row is not None for item in items])).any():
                 old = X[[item.row for item in items if item.row is not None]]
                 same[run[stored]] = same_vectors(old, self._listing.vectors_at(places[stored]))
@@ -181,6 +186,14 @@ class RowMatcher:
             if position is not None and item.source == self._source.key and not item.replaced:
                 unwanted[position] = True
         keys[unwanted & (keys == NEW)] = LEFT_OUT
+        marks = set(self._store.items.fingerprints(item.key for item in removed).values())
+        texts = self._listing.texts
+        for run in (
+            in_runs(self._plan.new_positions()) if marks and not self._listing.pictures else ()
+        ):
+            contents = [texts[i] for i in run.tolist()] if texts else self._listing.vectors_at(run)
+            found = map(row_fingerprint, contents)
+            keys[run[[mark in marks or erased_form(mark) in marks for mark in found]]] = LEFT_OUT
 
 
 def same_vectors(old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -191,9 +204,12 @@ def same_vectors(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     return ((old == new) & np.isfinite(old)).all(axis=1)
 
 
-def _reading(text: str | None) -> bytes:
+def row_fingerprint(content: str | np.ndarray | None) -> bytes:
+    """The same for a text however it is spaced, and for a vector in single or double precision."""
+    if isinstance(content, np.ndarray):
+        return xxh3_128_digest(content.astype("<f4").tobytes())
     try:
-        return media.fingerprint(media.Media("text", text=text))
+        return media.fingerprint(media.Media("text", text=content))
     except UnreadableError:
         return b""
 

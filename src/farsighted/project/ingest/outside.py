@@ -66,6 +66,7 @@ def read_source(
         place.options = (schema.reading if is_folder else {}) | dict(reading or {})
         listing = list_source(place, source, schema, progress, multilabel=True)
         check_listing(listing, place, schema)
+        place.has_ids = listing.has_ids
         if listing.pictures:
             place.location = stack.enter_context(tempfile.TemporaryDirectory())
         skipped, metadata = list(listing.skipped), _metadata(listing, place)
@@ -122,7 +123,7 @@ def _metadata(listing: Listing, source: Source) -> dict[str, list]:
     if listing.files is None:
         return listing.metadata
     metadata: dict[str, list] = {
-        FOLDER: [source.folder_of(entry.path or "") for entry in listing.files]
+        FOLDER: [source.folder_of(entry.path or "", entry.name) for entry in listing.files]
     }
     if listing.kind != "text" and CAPTURED_AT not in listing.metadata:
         times = [capture_time(source.media_of(entry)) for entry in listing.files]

@@ -3,17 +3,19 @@
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from farsighted import media
 from farsighted.errors import UnreadableError
 from farsighted.project.ingest.embedding import tidy
+from farsighted.project.ingest.matching import row_fingerprint
 from farsighted.project.ingest.sequences import group_sequences
 from farsighted.project.store import Store
 from farsighted.project.store.items import StoredItem
 from farsighted.project.store.sources import FRAME_FILES
-from farsighted.project.store.vector_file import delete_unused_files, vector_files
+from farsighted.project.store.vector_file import VectorFile, delete_unused_files, vector_files
 from farsighted.project.where import Where, matching_keys
 
 
@@ -26,9 +28,11 @@ def remove(store: Store, ids: Iterable[str], where: Where, erase: bool) -> int:
         items = {key: item for key, item in among.items() if meets[key]}
     if erase:
         items |= _earlier_versions(store, items.values())
-    items = {key: item for key, item in items.items() if erase or not item.removed}
+    items = {
+        key: item for key, item in items.items() if not (item.erased if erase else item.removed)
+    }
     keys = list(items)
-    _hash_unread(store, items.values())
+    _note_content(store, list(items.values()))
     with store.transaction():
         store.items.mark_removed(keys)
         for file in vector_files(store):
@@ -68,20 +72,26 @@ def _earlier_versions(store: Store, items: Iterable[StoredItem]) -> dict[int, St
     return {i.key: i for i in store.items.replaced() if (i.source, i.entry.name) in names}
 
 
-def _hash_unread(store: Store, items: Iterable[StoredItem]) -> None:
-    """A file is known again by its hash, which one that was never embedded still lacks."""
+def _note_content(store: Store, items: list[StoredItem]) -> None:
+    """Store the hashes and fingerprints that are lacking, by which `add` will know these again."""
     unread = [item for item in items if item.entry.hash is None and item.entry.size is not None]
-    hashes = []
+    found = []
     for item, content in zip(unread, store.sources.media_of(unread), strict=True):
         with suppress(UnreadableError):
             if content and content.path:
-                hashes.append((item.key, media.content_hash(content.path), b""))
-    store.items.keep_appearances(hashes)
+                found.append((item.key, media.content_hash(content.path), b""))
+    rows = [item for item in items if item.entry.path is None and item.row is not None]
+    has_vectors = any(item.entry.text is None for item in rows)
+    X: Any = VectorFile(store).read() if has_vectors else None
+    for item in rows:
+        mark = row_fingerprint(X[item.row] if item.entry.text is None else item.entry.text)
+        found.append((item.key, item.entry.hash or "", mark))
+    store.items.keep_appearances(found)
 
 
 def _erase_records(store: Store, items: list[StoredItem]) -> None:
     keys, paths = [item.key for item in items], {item.entry.path for item in items}
-    store.items.erase([item.key for item in items if not item.erased])
+    store.items.erase(keys)
     for column in store.metadata.columns():
         store.metadata.set(column, ((key, None) for key in keys))
     for source in store.sources.all().values():

@@ -204,7 +204,7 @@ class Update:
 
     def _note_folders(self, keys: Sequence[int], entries: list[Entry]) -> None:
         if self.listing.files is not None:
-            folders = (self.source.folder_of(entry.path or "") for entry in entries)
+            folders = (self.source.folder_of(entry.path or "", entry.name) for entry in entries)
             self.store.metadata.set(FOLDER, zip(keys, folders, strict=True))
 
     def _note_new_times(self, plan: Matching) -> None:

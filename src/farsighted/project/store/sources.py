@@ -53,9 +53,12 @@ class Source:
         root = self.location if self.is_folder else os.path.dirname(self.location)  # noqa: PTH120
         return os.path.normpath(os.path.join(root, path))  # noqa: PTH118 (Path is slow)
 
-    def folder_of(self, path: str) -> str:
+    def folder_of(self, path: str, name: str = "") -> str:
         """A file's folder as its id shows it, or that folder's own name if its id shows none."""
-        named = self.prefix + path if self.is_folder and not self.from_frames else path
+        if self.from_frames:  # Their paths are stored in full, but named as they were given.
+            named = path if self.has_ids else name
+        else:
+            named = self.prefix + path if self.is_folder else path
         return named.rpartition("/")[0] or Path(self.locate(path)).parent.name
 
     def media_of(self, entry: Entry) -> media.Media:

@@ -37,7 +37,7 @@ CREATE TABLE former_ids (
 );
 CREATE INDEX former_ids_by_id ON former_ids (id, until);
 
--- How each file looked or read when it was first embedded.
+-- How each file looked or read when it was first embedded, and each row when it was removed.
 CREATE TABLE fingerprints (
     item INTEGER PRIMARY KEY REFERENCES items,
     fingerprint BLOB NOT NULL -- of an erased item, only a hash of it
