@@ -51,7 +51,7 @@ class Ingest:
         with self._locked() as store:
             if first is None or Schema.of(store) is not None:
                 if Schema.of(store):
-                    self._with_columns(store).save(store)
+                    self._with_columns(store)
                 source = recognise(store, source)
                 first = self._read(source, place, options)
             return self._take(store, source, *first, options)
@@ -282,7 +282,10 @@ class Ingest:
                 with suppress(FarsightedError, OSError):
                     listing = list_source(source, None, schema, self.progress, multilabel=True)
                     if listing.columns and listing.width == schema.width:
-                        return replace(schema, columns=listing.columns.to_json())
+                        schema = replace(schema, columns=listing.columns.to_json())
+                        with store.transaction():  # A read-only project looks again next time.
+                            replace(stored_schema(store), columns=schema.columns).save(store)
+                        break
         return schema
 
     def _settings(self, options: AddOptions) -> dict[str, Any]:

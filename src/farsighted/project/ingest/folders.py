@@ -54,21 +54,25 @@ def folder_labels(listing: Listing, level: int) -> dict[int, tuple[str, ...]]:
 
 
 def _of_one_modality(entries: list[Entry], asked: str | None, usual: str | None) -> list[Entry]:
-    read = {kind for kind in media.KINDS if media.handler_for(kind).modality == "text"}
-    texts = [entry for entry in entries if entry.kind in read]
-    visuals = [entry for entry in entries if entry.kind not in read]
+    """The files of the kind asked for, or of the project's modality, or of the commonest."""
     if asked:
-        chosen = [entry for entry in entries if entry.kind == asked]
-    elif usual in read or (usual is None and len(texts) > _TEXT_LEAD * len(visuals)):
-        chosen = texts or visuals
-    else:
-        chosen = visuals or texts
-    if 0 < len(chosen) < len(entries) and not asked:
+        return [entry for entry in entries if entry.kind == asked]
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[media.handler_for(entry.kind).modality].append(entry)
+    weights = {
+        name: len(group) / (_TEXT_LEAD if name == "text" else 1) for name, group in groups.items()
+    }
+    by_weight = sorted(groups, key=lambda name: (-weights[name], name == "text"))
+    own = [media.handler_for(kind).modality for kind in media.KINDS if kind == usual]
+    chosen = next((groups[name] for name in (*own, *by_weight) if name in groups), [])
+    if len(chosen) < len(entries):
+        kinds = sorted({entry.kind for entry in entries} - {entry.kind for entry in chosen})
         _log.info(
             "Passed over %d %s file(s), since a project holds either pictures or text; "
             "--kind chooses.",
             len(entries) - len(chosen),
-            "image and video" if chosen is texts else "text",
+            " and ".join(kinds),
         )
     return chosen
 
