@@ -91,7 +91,7 @@ def test_the_order_of_answers_and_of_rows_does_not_change_the_bound(finished):
 
 def test_a_skipped_item_of_the_sample_holds_the_claim_back(finished):
     y, scores, read, audit = finished
-    lowest = read[np.argsort(scores[read])[:3]]
+    lowest = read[np.argsort(scores[read])[:2]]
     now = screening(y, read[~np.isin(read, lowest)])
     assert not assess_recall(now, 0.95, audit).met
     assert plan_reading(now, 0.95, audit, None, None).rows.tolist() == lowest.tolist()
@@ -100,7 +100,7 @@ def test_a_skipped_item_of_the_sample_holds_the_claim_back(finished):
 def test_labels_corrected_low_in_the_sample_start_the_hunt_again(finished):
     y, scores, read, audit = finished
     y = y.copy()
-    y[read[np.argsort(scores[read])[:3]]] = True
+    y[read[np.argsort(scores[read])[:2]]] = True
     assert not assess_recall(screening(y, read), 0.95, audit).met
     rows, resumed = plan_reading(screening(y, read), 0.95, audit, None, None)
     assert rows is None

@@ -1,8 +1,8 @@
 """When a hunt may stop: a bound on the members of a class that nobody has read.
 
 The hunt runs until its finds dry up. The unread items' ranking is then frozen, and they are
-sampled at random from the bottom up. Each member that the sample meets raises the sampling rate,
-and the last raises it to 1. Whatever the ranking, the number of members passed over is then at
+sampled at random from the bottom up. The first member that the sample meets raises the sampling
+rate, and the second raises it to 1. Whatever the ranking, the number of members passed over is then at
 most a sum of geometric variables, so the rates can be set to bound it. With one rate this is the
 target method (Cormack and Grossman 2016).
 
@@ -26,8 +26,8 @@ RULE = (
 
 _RISK = 0.05
 _FIRST_SHARE = 0.9  # Of the risk; the rest is for audits that start over.
-_HAZARDS = np.array([1, 2.2, 5])  # -log(1 - rate) at each stage, up to a common factor.
-_DRY = 0.75  # Finds in the last third of a hunt that has dried up, per member that may be missed.
+_HAZARDS = np.array([1, 2.7])  # -log(1 - rate) at each stage, up to a common factor.
+_DRY = 0.4  # Finds in the last third of a hunt that has dried up, per member that may be missed.
 _COST_DRAWS = 10
 
 
@@ -253,7 +253,7 @@ def _rates(misses: int, drawn: int) -> np.ndarray:
 
 
 def _new_audit_cost(screening: Screening, misses: int, drawn: int) -> float:
-    return float(_rates(misses, drawn)[:2].mean() * screening.costs[screening.unread].sum())
+    return float(_rates(misses, drawn).mean() * screening.costs[screening.unread].sum())
 
 
 def _has_dried_up(screening: Screening, allowed: int, hunt_start: int) -> bool:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import pdtr
 
-_BINS = 120
-_FEWEST_READ = 20
-_EXPONENTS = np.linspace(0.75, 5, 12)
-_LEVELS = np.geomspace(1e-3, 30, 50)  # The rate of finds mid-hunt, over the mean rate until then.
-_SCATTERED = np.geomspace(1e-3, 1, 14)  # Members that no ranking sees, per member found.
+_BINS = 60
+_FEWEST_READ = 50
+_EXPONENTS = np.geomspace(1.25, 6, 10)
+_LEVELS = np.geomspace(0.01, 30, 36)  # The rate of finds at the start, over the mean rate before.
+# Members that the ranking cannot see, per member found. The prior falls off past the usual share.
+_SCATTERED, _USUAL_SCATTER = np.geomspace(0.001, 1, 10), 0.02
+_BLUR = 0.7
 
 
 class Estimate(NamedTuple):
@@ -31,7 +33,7 @@ def estimate_left(members: np.ndarray, unread: np.ndarray) -> Estimate | None:
     if read < _FEWEST_READ or not finds.size or 4 * np.sum(finds >= read / 2) > len(finds):
         return None
     # A hunt's first finds come at a steady rate, so the fit starts after most of them.
-    start = int(finds[(len(finds) - 1) * 2 // 3]) + 1
+    start = int(finds[(len(finds) - 1) * 3 // 4]) + 1
     edges = np.unique(np.geomspace(start, len(unread), _BINS).round().astype(int))
     bins = np.searchsorted(edges, np.arange(len(unread)), side="right")
     hits, seen, unseen = (np.bincount(bins, mask)[1:] for mask in (members, ~unread, unread))
@@ -41,12 +43,14 @@ def estimate_left(members: np.ndarray, unread: np.ndarray) -> Estimate | None:
     )
     rates = len(finds) * (level / start * ranks**-exponent + scattered / len(unread))
     evidence = np.log(rates) @ hits - rates @ seen
-    belief = np.exp(evidence - evidence.max())
+    belief = np.exp(evidence - evidence.max()) / (1 + scattered[:, 0] / _USUAL_SCATTER)
     belief /= belief.sum()
 
+    # No hunt follows the curve exactly, so the expected number left is blurred on a log scale.
+    means = np.geomspace(0.01, len(unread), 100)
+    blur = np.exp(-0.5 * (np.log(means / (rates @ unseen + 0.01)[:, None]) / _BLUR) ** 2)
     counts = np.unique(np.geomspace(1, len(unread) + 1, 400).astype(int)) - 1
-    likely = belief > 1e-6
-    below = pdtr(counts[:, None], rates[likely] @ unseen) @ belief[likely]
+    below = pdtr(counts[:, None], means) @ ((belief / blur.sum(axis=1)) @ blur)
     left, low, high = counts[np.searchsorted(below[:-1], [0.5, 0.025, 0.975])].tolist()
     by_bin = belief @ rates
     return Estimate(left, low, high, np.append(members[:start].mean(), by_bin)[bins] * unread)
