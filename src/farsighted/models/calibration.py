@@ -10,7 +10,6 @@ from farsighted.models import constants as c
 from farsighted.models.labels import Labels
 
 _MOST_ROWS = 1500
-_NEVER = 0.0, -30.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,8 @@ class Calibration:
         # With its only label left out, a class cannot be predicted: that says nothing of the model.
         places = places[labels.members @ ((labels.members.sum(axis=0) > 1) | labels.described)]
         places = np.random.default_rng(0).permutation(places)[:_MOST_ROWS]
-        return cls(_fit_softmax(held_out(places), labels.members[places], typical), None)
+        usual = _usual_slope(labels, typical)
+        return cls(_fit_softmax(held_out(places), labels.members[places], usual), None)
 
     def __call__(self, scores: np.ndarray, unseen: np.ndarray | None = None) -> np.ndarray:
         """Each item's chance of an ``unseen`` class is shared out evenly among the known ones."""
@@ -46,31 +46,40 @@ class Calibration:
         return chances
 
 
-def fit_unseen(
-    gram: np.ndarray, places: np.ndarray, labels: Labels, named: np.ndarray
-) -> tuple[float, float]:
-    """A logistic curve from an item's kernel to its nearest label to its class being unseen.
+@dataclass(frozen=True)
+class Unseen:
+    """The chance that an item's class has no label yet, from its kernel to the nearest label."""
 
-    ``gram`` is between pool rows and the labels at ``places``. Hiding the nearest label's class
-    shows how near an unseen class would come. The prior is Good and Turing's (Good 1953).
-    """
-    if labels.multilabel or not labels.contrasting:
-        return _NEVER
-    codes, counts = labels.codes[places], labels.members.sum(axis=0)
-    nearest = gram.argmax(axis=1)
-    known = gram.max(axis=1)
-    hidden = np.where(codes == codes[nearest, None], gram.min(axis=1)[:, None], gram).max(axis=1)
-    if c.DEBUG is not None:
-        c.DEBUG.append((known, hidden))
-    middle, low = np.quantile(known, c.KNOWN_Q), np.median(hidden)
-    variance = c.UNSEEN_VAR * (known.var() + hidden.var()) / 2 + 1e-6
-    slope = max(0.0, float(middle - low) / variance)
-    prior = np.clip(
-        (np.sum((counts == 1) & ~named) + 1) / (counts.sum() + 2), c.LEAST_UNSEEN, c.MOST_UNSEEN
-    )
-    if (named & (counts == 0)).any():  # An item far from every label may well be of such a class.
-        return _NEVER
-    return -float(slope), float(slope * (middle + low) / 2 + np.log(prior / (1 - prior)))
+    floor: float = 0.0
+    ceiling: float = 0.0
+    slope: float = 0.0
+    shift: float = 0.0
+
+    @classmethod
+    def fit(cls, gram: np.ndarray, places: np.ndarray, labels: Labels, named: np.ndarray) -> Self:
+        """``gram`` is between pool rows and the labels at ``places``.
+
+        Hiding the class of a row's nearest label shows how near an unseen class would come, and a
+        linear discriminant tells the two cases apart. Its prior is the share of labels that are
+        alone in their class (Good 1953), or more, since a person may have left a class out.
+        """
+        counts = labels.members.sum(axis=0)
+        # An item far from every label may well be of a class that is only ``named``.
+        if labels.multilabel or not labels.contrasting or (named & (counts == 0)).any():
+            return cls()
+        codes, alone = labels.codes[places], np.sum((counts == 1) & ~named) / (counts.sum() + 1)
+        own = codes == codes[gram.argmax(axis=1), None]
+        known, hidden = gram.max(axis=1), np.where(own, gram.min(), gram).max(axis=1)
+        prior = float(np.clip(alone, c.UNSEEN_PRIOR, 0.8))
+        high, low = float(np.quantile(known, (1 + prior) / 2)), float(np.median(hidden))
+        slope = (low - high) / (c.UNSEEN_VARIANCE * float(known.var() + hidden.var()) / 2 + 1e-6)
+        shift = float(np.log(prior / (1 - prior)) - slope * (high + low) / 2)
+        # Some unseen classes are twins of known ones, and no distance shows them.
+        return cls(float(min(c.UNSEEN_FLOOR, 0.6 * alone)), max(prior, float(alone)), slope, shift)
+
+    def __call__(self, nearest: np.ndarray) -> np.ndarray:
+        curve = logistic(self.slope * nearest + self.shift)
+        return self.floor + (self.ceiling - self.floor) * curve
 
 
 def softmax(values: np.ndarray) -> np.ndarray:
@@ -82,10 +91,21 @@ def logistic(values: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(values / 2)
 
 
-def _fit_softmax(scores: np.ndarray, members: np.ndarray, typical: np.ndarray) -> float:
-    """Temperature scaling (Guo et al. 2017), with a log-normal prior."""
-    usual = 0.9 + 1.35 * np.log(members.shape[1])
+def _usual_slope(labels: Labels, typical: np.ndarray) -> float:
+    """The slope to expect of a softmax. It rises with the classes, as their scores get fainter."""
+    count, n_classes = labels.members.shape
+    usual = 0.9 + 1.35 * np.log(n_classes)
     usual /= max(1.0, float(np.median(np.ptp(typical, axis=1))) / 3)  # Logits run wider.
+    if labels.descriptions:  # Their guesses are surer than they should be.
+        return usual * (1 - c.NAME_OVERCONFIDENCE / (1 + count / n_classes))
+    if n_classes >= 10:  # The gap between the runners-up shows how widely wrong classes scatter.
+        third, second = np.partition(typical, [-3, -2], axis=1)[:, -3:-1].T
+        return float(np.clip(c.SLOPE_BY_GAP / ((second - third).mean() + 1e-9), usual, 5 * usual))
+    return usual
+
+
+def _fit_softmax(scores: np.ndarray, members: np.ndarray, usual: float) -> float:
+    """Temperature scaling (Guo et al. 2017), with a log-normal prior about the ``usual`` slope."""
 
     def loss(stretch: float) -> float:
         chances = softmax(np.float32(usual * np.exp(stretch)) * scores)[members]

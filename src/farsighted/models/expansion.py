@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from farsighted.models.anchor_graph import SPARSE, Encoder, has_views
-from farsighted.models.calibration import logistic
+from farsighted.models.calibration import Unseen
 from farsighted.models.mixture import Mixture
 from farsighted.models.names import Guesses
 from farsighted.models.prototypes import features
@@ -31,7 +31,7 @@ class Expansion:
     slopes: np.ndarray
     guesses: Guesses | None
     shift: np.ndarray
-    unseen: tuple[float, float]  # A logistic curve on the kernel to the nearest centre.
+    unseen: Unseen
 
     def __call__(self, points: Views) -> np.ndarray:
         """Each class's score and, in one more column, the chance that the class is none of them."""
@@ -40,8 +40,7 @@ class Expansion:
         scores += sparse_scores(points, self.sparse)
         if self.guesses:
             scores += self.guesses(values)
-        slope, shift = self.unseen
-        return np.column_stack([scores, logistic(slope * gram.max(axis=1, initial=0) + shift)])
+        return np.column_stack([scores, self.unseen(gram.max(axis=1, initial=0))])
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from farsighted.array_store import checksum
 from farsighted.models import constants as c
 from farsighted.models.anchor_graph import VERSION, build_graph
-from farsighted.models.calibration import fit_unseen, softmax
+from farsighted.models.calibration import Unseen, softmax
 from farsighted.models.expansion import Expansion, GraphScores, fold_sparse, sparse_scores
 from farsighted.models.folds import assign_folds
 from farsighted.models.labels import Labels
@@ -122,7 +122,7 @@ class _Fit:
         parts = {(term.view, term.kind) for term in kernel.terms}
         centres = Views({key: part for key, part in ridge.centres.views.items() if key in parts})
         named = labels.described & (self.name_trust > 0.5)
-        unseen = fit_unseen(kernel(probes, centres), ridge.places, labels, named)
+        unseen = Unseen.fit(kernel(probes, centres), ridge.places, labels, named)
         expansion = Expansion(
             self._sample.partial, kernel, centres, weights * scale,
             fold_sparse(self.kernel, ridge.centres, weights * scale),

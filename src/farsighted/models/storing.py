@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from farsighted.models.anchor_graph import Encoder, ViewGraph
-from farsighted.models.calibration import Calibration
+from farsighted.models.calibration import Calibration, Unseen
 from farsighted.models.expansion import Expansion, GraphScores
 from farsighted.models.mixture import Mixture, Term
 from farsighted.models.names import Guesses
@@ -33,6 +33,7 @@ _PARTS: dict[str, Any] = {
     "sparse-scaling": SparseScaling,
     "table-scaling": TableScaling,
     "term": Term,
+    "unseen": Unseen,
 }
 _TAGS = {part: tag for tag, part in _PARTS.items()}
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": frozenset, "dict": dict, "views": Views}
