@@ -77,21 +77,28 @@ def learn_kernel(
     graph: AnchorGraph, points: Views, targets: np.ndarray, partial: tuple[str, ...] = ()
 ) -> Mixture:
     """`prior_kernel` with the weights and noise that the labels favour."""
-    prior = prior_kernel(graph, len(points), partial)
-    weights = np.array([*(term.weight for term in prior.terms), prior.noise])
-    places = np.sort(np.random.default_rng(0).permutation(len(points))[: c.LIKELIHOOD_LABELS])
-    # With one label a class, the likeliest kernel would be that on which no two items are similar.
-    if 1 < len(np.unique(targets[places], axis=0)) < len(places):
-        some = points[places]
-        grams = [Mixture((replace(term, weight=1.0),), 0)(some, some) for term in prior.terms]
-        grams.append(np.eye(len(places), dtype=np.float32))
-        weights = _likeliest(np.array(grams), targets[places], weights)
+    kernel = fit_weights(prior_kernel(graph, len(points), partial), points, targets)
     # The likelihood rewards fitting the bulk of each cluster, but errors lie at the edges.
     kept = c.SMOOTH_KEPT / (1 + len(points) / c.SMOOTH_FADE)
-    for number, term in enumerate(prior.terms):
+    weights = np.array([term.weight for term in kernel.terms])
+    for number, term in enumerate(kernel.terms):
         if term.kind == SMOOTH:  # It follows its view's raw term.
-            weights[number - 1 : number + 1] += weights[number] * (1 - kept) * np.array([1, -1])
-    return _weighted(prior.terms, weights[:-1], float(weights[-1].clip(c.NOISE, c.MOST_NOISE)))
+            weights[number - 1 : number + 1] += term.weight * (1 - kept) * np.array([1, -1])
+    return _weighted(kernel.terms, weights, min(max(kernel.noise, c.NOISE), c.MOST_NOISE))
+
+
+def fit_weights(prior: Mixture, points: Views, targets: np.ndarray) -> Mixture:
+    """The likeliest weights and noise, given a matrix of 0 and 1 with a column for each class."""
+    places = np.sort(np.random.default_rng(0).permutation(len(points))[: c.LIKELIHOOD_LABELS])
+    # With one label a class, the likeliest kernel would be that on which no two items are similar.
+    if not 1 < len({row.tobytes() for row in targets[places]}) < len(places):
+        return prior
+    some = points[places]
+    grams = [Mixture((replace(term, weight=1.0),), 0)(some, some) for term in prior.terms]
+    grams.append(np.eye(len(places), dtype=np.float32))
+    start = np.array([*(term.weight for term in prior.terms), prior.noise])
+    weights = _likeliest(np.array(grams), targets[places].astype(np.float32), start)
+    return _weighted(prior.terms, weights[:-1], float(weights[-1]))
 
 
 def _likeliest(grams: np.ndarray, targets: np.ndarray, prior: np.ndarray) -> np.ndarray:
