@@ -62,6 +62,19 @@ def test_a_file_turned_or_saved_anew_keeps_its_item(blank, card, name, turns):
     assert (after.key, after.labels, after.media.path) == (before.key, ("empty",), str(card / name))
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of change")
+def test_another_file_of_the_same_size_and_time_is_another_item(blank, tmp_path):
+    file = tmp_path / "card/0.bmp"
+    file.parent.mkdir()
+    for seed in range(2):
+        scene(seed).save(file)
+        os.utime(file, (5, 5))
+        assert not seed or blank.items(["0.bmp"])[0].media is None
+        blank.add(file.parent)
+        blank.record([Answer("0.bmp", (str(seed),))])
+    assert blank.labels() == {"0.bmp (replaced 1)": ("0",), "0.bmp": ("1",)}
+
+
 def test_a_tagged_file_is_not_embedded_again(blank, card):
     scene(0).save(card / "0.png", dpi=(300, 300))
     assert blank.items(["0.png"])[0].media

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,9 @@ import numpy as np
 from farsighted import media
 from farsighted.array_store import cached_arrays
 from farsighted.errors import DamagedError
-from farsighted.project.schema import Schema, View
+from farsighted.project.schema import stored_schema
 from farsighted.project.store import Store
-from farsighted.project.store.vector_file import VectorFile, rows_in
+from farsighted.project.store.vector_file import VectorFile, rows_in, vector_files
 from farsighted.project.where import Where, matching_keys
 
 _SECONDS_FRESH_WHILE_EMBEDDING = 60
@@ -21,6 +20,7 @@ _SECONDS_FRESH_WHILE_EMBEDDING = 60
 class Snapshot:
     """``views`` holds the vectors, and ``X`` the first view; all arrays have the same rows.
 
+    A view is an array, a CSR matrix or a `PartialView`, and is left out until it is ready.
     A row that is not ``usable`` belongs to a missing file, or to no item at all. ``sequences``
     gives each row the key of its sequence's first item. ``idf`` weighs the words view.
     """
@@ -28,12 +28,11 @@ class Snapshot:
     def __init__(self, store: Store) -> None:
         self._store, self._taken_at = store, time.monotonic()
         with store.transaction(write=False):
-            self._state = _state_of(store)
-            self.schema = Schema.of(store) or Schema(None)
-            files = [VectorFile(store, view.name) for view in self.schema.views]
+            self._state, self.schema = _state_of(store), stored_schema(store)
+            files = vector_files(store)
         first = files[0] if files else VectorFile(store)
-        self.version, self.file = ":".join(map(str, self._state)), first.name
-        self.items_version, self.X = self._state[0], first.read()
+        self.items_version, self.file = self._state[0], first.name
+        self.version = ":".join(map(str, self._state))
         arrays = cached_arrays(
             store.cache / "items",
             [self.items_version, self.file, first.n_rows, "sequences"],
@@ -45,20 +44,16 @@ class Snapshot:
         self.usable = arrays["usable"]
         self.sequences = arrays["sequences"] if self.schema.has_sequences else None
         self._row_of_key = arrays["row_of_key"]
-        self._others = [(file.read(), file.owners()) for file in files[1:]]
+        self.idf: np.ndarray | None = None
+        self.views: dict[str, Any] = {}
+        for view, file in zip(self.schema.views, files, strict=True):
+            if file.n_rows and first.n_rows:
+                read = self._read_words if view.is_words else self._read_dense
+                if (vectors := read(file, file is first)) is not None:
+                    self.views[view.name] = vectors
+        self.X = self.views[first.view] if self.views else first.read()
         if VectorFile(store).name != self.file:
             raise DamagedError("the embeddings were rewritten while being read: try again")
-        if files and self.schema.views[0].is_words and first.n_rows:
-            self.X = self.views[first.view]
-
-    @property
-    def views(self) -> dict[str, Any]:
-        """By name, an array, a CSR matrix or a `PartialView`. One that is not ready is left out."""
-        return self._views_and_idf[0]
-
-    @property
-    def idf(self) -> np.ndarray | None:
-        return self._views_and_idf[1]
 
     def rows_of(self, keys: Iterable[int]) -> np.ndarray:
         """Each item's row, or -1 where it has none."""
@@ -87,38 +82,42 @@ class Snapshot:
             n_rows < now[2] < 1.2 * n_rows and store.items.counts()["pending"] > 0
         )
 
-    @cached_property
-    def _views_and_idf(self) -> tuple[dict[str, Any], np.ndarray | None]:
-        first, *others = self.schema.views
-        views = {first.name: self.X}
-        for view, (vectors, owners) in zip(others, self._others, strict=True):
-            if (aligned := self._aligned(view, vectors, rows_in(owners, self.keys))) is not None:
-                views[view.name] = aligned
-        self._others = []
-        words = next((v.name for v in self.schema.views if v.is_words and v.name in views), None)
-        if words is None:
-            return views, None
-        counts = views[words]
-        idf = media.fit_idf(counts if self.keys.all() else counts[self.keys > 0])
-        return views | {words: media.apply_idf(counts, idf)}, idf
-
-    def _aligned(self, view: View, vectors: Any, row_of: np.ndarray) -> Any:
-        lacking = (row_of < 0) & (self.keys > 0)
-        if (row_of < 0).all() or (view.is_words and (lacking & self.usable).any()):
+    def _read_dense(self, file: VectorFile, is_first: bool) -> Any:
+        vectors = file.read()
+        if is_first:
+            return vectors
+        row_of = rows_in(file.owners(), self.keys)
+        if (row_of < 0).all():
             return None
-        in_order = (row_of == np.arange(len(row_of))) | (self.keys == 0)
-        if in_order.all() and vectors.shape[0] >= len(row_of):
-            return vectors if vectors.shape[0] == len(row_of) else vectors[: len(row_of)]
-        if view.is_words:
-            counts = vectors[row_of.clip(min=0)]
-            counts.data *= np.repeat(row_of >= 0, np.diff(counts.indptr))
-            counts.eliminate_zeros()
-            return counts
-        if not lacking.any():
-            return vectors[row_of.clip(min=0)]
-        from farsighted.pool.views import PartialView
+        if (row_of[self.keys > 0] < 0).any():
+            from farsighted.pool.views import PartialView
 
-        return PartialView(vectors, row_of)
+            return PartialView(vectors, row_of)
+        in_order = (row_of == np.arange(len(row_of))) | (self.keys == 0)
+        if in_order.all() and len(vectors) >= len(row_of):
+            return vectors[: len(row_of)]
+        return vectors[row_of.clip(min=0)]
+
+    def _read_words(self, file: VectorFile, is_first: bool) -> Any:
+        from scipy.sparse import csr_matrix
+
+        row_of = rows_in(self.keys if is_first else file.owners(), self.keys)
+        if (row_of[self.usable] < 0).any():
+            return None
+
+        def weigh() -> dict[str, np.ndarray]:
+            counts = file.read()[row_of[row_of >= 0]]
+            idf = media.fit_idf(counts)
+            weighed = media.apply_idf(counts, idf)
+            # A row with no item, or whose text is gone, is left empty.
+            ends = weighed.indptr[np.append(0, np.cumsum(row_of >= 0))]
+            return {"values": weighed.data, "columns": weighed.indices, "ends": ends, "idf": idf}
+
+        stamp = [*self._state[:2], len(row_of), file.name, file.n_rows]
+        words = cached_arrays(self._store.cache / "words", stamp, weigh)
+        self.idf = words["idf"]
+        parts = words["values"], words["columns"], words["ends"]
+        return csr_matrix(parts, shape=(len(row_of), media.WORDS_WIDTH))
 
 
 def _state_of(store: Store) -> tuple:

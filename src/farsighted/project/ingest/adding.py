@@ -171,7 +171,8 @@ class Ingest:
         columns = listing.columns if listing else None
         if listing and (schema.kind, listing.kind) == ("image", "video"):
             schema = replace(schema, kind="video")
-        if listing and listing.kind and columns and not schema.columns:
+        is_first_table = schema.columns in (None, source and source.columns)
+        if listing and listing.kind and columns and is_first_table:
             schema = replace(schema, columns=columns.to_json())
         schema = replace(
             self._with_sequences(schema, listing, options),

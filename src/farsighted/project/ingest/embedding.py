@@ -126,6 +126,8 @@ class Embedding:
         made = self.complete(view, dict.fromkeys(wanted.tolist()))
         if len(wanted) >= np.count_nonzero(keys) > MOST_EMBEDDED_IN_FULL and not view.is_words:
             VectorFile(self.store, view.name).sort(keys)  # Or each snapshot would copy it.
+        if made:
+            self.store.views.mark_changed()
         return made
 
     def complete(self, view: View, keys: Iterable[int]) -> int:

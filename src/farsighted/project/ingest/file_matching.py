@@ -81,7 +81,8 @@ class FileMatcher:
             if new.size is None and new.path == old.path:
                 self._entries[position] = old._replace(given_cost=new.given_cost)
             return new.path == old.path
-        if (new.path, new.size, new.modified_ns) == (old.path, old.size, old.modified_ns):
+        is_alike = (new.path, new.size, new.modified_ns) == (old.path, old.size, old.modified_ns)
+        if is_alike and not (old.hash and self._source.was_touched(new.path or "")):
             return True
         return new.size == old.size and bool(old.hash) and self._hash_of(new.path) == old.hash
 

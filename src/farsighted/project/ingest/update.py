@@ -24,6 +24,7 @@ from farsighted.project.store.vector_file import VectorFile, vector_files
 
 _log = logging.getLogger(__name__)
 _SECONDS_FOR_A_VECTOR = 3.0
+_FILE_CLOCK_TICK_NS = 2 * 10**9  # FAT's, the coarsest.
 
 
 @dataclass
@@ -35,8 +36,7 @@ class Update:
     listing: Listing
     progress: Progress
     report: AddReport = field(default_factory=AddReport)
-    # Ids all change hands at one moment, so that a sheet is either before it or after.
-    now: float = field(default_factory=time.time)
+    began_ns: int = field(default_factory=time.time_ns)
 
     def plan(self, keep_labels: bool) -> Matching:
         if isinstance(self.listing, RowListing):
@@ -51,11 +51,15 @@ class Update:
         source.skipped, source.has_ids = self.listing.skipped, self.listing.has_ids
         if self.listing.columns and not source.from_frames:
             source.columns = self.listing.columns.to_json()
+        if not (source.from_frames and source.checked_ns):  # A frame names only some of them.
+            source.checked_ns = self.began_ns - _FILE_CLOCK_TICK_NS
         self._ids_may_be_taken = store.items.last_key() > 0
         new, known = plan.new_positions(), np.flatnonzero(plan.keys > NEW)
         self._warn_of_replaced(plan)
         self._note_new_times(plan)
         with store.transaction():
+            # Ids all change hands at one moment, so that an import is either before it or after.
+            self._now = time.time()
             store.sources.save(source)
             self._revise(plan)
         if self.listing.width:
@@ -107,7 +111,7 @@ class Update:
                 name = item.entry.name if self._numbers_on else self.listing.names[position]
                 moved = item.source != self.source.key or item.replaced
                 renamed[position] = moved or name != item.entry.name
-            items.give_up_ids(plan.keys[positions[renamed[positions]]].tolist(), self.now)
+            items.give_up_ids(plan.keys[positions[renamed[positions]]].tolist(), self._now)
         for positions in in_runs(revised):
             keys, entries = plan.keys[positions].tolist(), self.listing.entries_at(positions)
             stored = items.by_key(keys)
@@ -147,7 +151,7 @@ class Update:
                         or self.listing.position_of(item.entry.name) is not None
                     )
                 ],
-                self.now,
+                self._now,
             )
 
     def _warn_of_replaced(self, plan: Matching) -> None:
@@ -222,7 +226,7 @@ class Update:
             return ids
         holders = items.by_key(items.keys_of(ids, or_former=False).values()).values()
         displaced = [item for item in holders if item.missing and item.source == self.source.key]
-        items.mark_replaced(displaced, self.now)
+        items.mark_replaced(displaced, self._now)
         taken = {item.id for item in holders} - {item.id for item in displaced}
         return [self._spare_id(id) if id in taken else id for id in ids]
 

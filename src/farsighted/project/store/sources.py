@@ -31,6 +31,7 @@ class Source:
     skipped: list[tuple[str, str]] = field(default_factory=list)
     from_frames: bool = False
     has_ids: bool = False
+    checked_ns: int | None = None  # Its files were as stored at this time. Format 1 has none.
     columns: dict[str, Any] | None = None  # A table's, as `ItemColumns.to_json` gives them.
 
     @property
@@ -60,6 +61,13 @@ class Source:
         else:
             named = self.prefix + path if self.is_folder else path
         return named.rpartition("/")[0] or Path(self.locate(path)).parent.name
+
+    def was_touched(self, path: str) -> bool:
+        """Whether a file may have changed since it was checked, whatever time it claims."""
+        try:
+            return os.stat(self.locate(path)).st_ctime_ns > (self.checked_ns or 0)  # noqa: PTH116
+        except OSError:
+            return False
 
     def media_of(self, entry: Entry) -> media.Media:
         """What the entry points at, unchecked."""
@@ -111,11 +119,12 @@ class Sources:
         """
         sources, found = self.all(), []
         for item in items:
-            content = sources[item.source].media_of(item.entry) if item.entry.kind else None
-            found.append(content if content and self._still_holds(content, item) else None)
+            source = sources[item.source]
+            content = source.media_of(item.entry) if item.entry.kind else None
+            found.append(content if content and self._still_holds(content, item, source) else None)
         return found
 
-    def _still_holds(self, content: media.Media, item: StoredItem) -> bool:
+    def _still_holds(self, content: media.Media, item: StoredItem, source: Source) -> bool:
         entry = item.entry
         if content.path is None:
             return True
@@ -126,7 +135,8 @@ class Sources:
         except OSError:
             return not item.replaced  # Whoever opens it says that it is gone.
         if (status.st_size, status.st_mtime_ns) == (entry.size, entry.modified_ns):
-            return not item.replaced or self._has_same_content(content, item)
+            is_touched = entry.hash and source.checked_ns and status.st_ctime_ns > source.checked_ns
+            return not (item.replaced or is_touched) or self._has_same_content(content, item)
         if entry.hash is None:
             return not item.missing and status.st_size == entry.size
         return self._has_same_content(content, item)
