@@ -105,6 +105,9 @@ def test_words_are_weighed_by_the_whole_collection(blank, model, models):
         (words @ words.T).toarray(), (expected @ expected.T).toarray(), atol=1e-6
     )
     assert list(snapshot.views) == models[::-1]
+    blank.record([Answer("0", ("otter",)), Answer("1", ("mink",))])
+    assert len(blank.select("1items")) == len(blank.similar("0", 1)) == 1
+    assert len(blank.predict()) == len(blank.predict(texts)) == 4
 
 
 @pytest.mark.parametrize("name", ["absent", "broken"])
