@@ -2,6 +2,8 @@
 
     python benchmarks/embedding.py prepare WORK PHOTOS   make the inputs, from folders of classes
     python benchmarks/embedding.py speed WORK KIND       KIND is photos, videos or texts
+    python benchmarks/embedding.py views WORK SOURCE     both default views, against an older src/
+    python benchmarks/embedding.py rounding WORK PHOTOS  SigLIP 2 against float32, 40 of each class
     python benchmarks/embedding.py accuracy WORK PHOTOS  both ways, on 15 photos of each class
     python benchmarks/embedding.py actions WORK CLIPS    against the mean of 8 frames
 
@@ -10,6 +12,7 @@ The photos are enlarged and given sensor noise, so that they take as long to dec
 
 import argparse
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -22,8 +25,8 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from farsighted import media
-from farsighted.media.batches import join_batches
 from farsighted.media.model_files import model_folder
+from farsighted.media.model_names import DINOV2, MINILM, SIGLIP2
 from farsighted.vectors import unit_rows
 
 BATCH = 32
@@ -81,21 +84,22 @@ def batches(items):
         yield batch
 
 
-def plain_pictures(pictures):
+def plain_pictures(pictures, name=DINOV2):
     import torch
     from transformers import AutoImageProcessor, AutoModel
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    folder = model_folder("image", *media.resolve_model("image"))
+    folder = model_folder("image", name, None)
     processor = AutoImageProcessor.from_pretrained(folder)
     model = AutoModel.from_pretrained(folder, dtype=torch.float32).to(device)
+    model = getattr(model, "get_image_features", model)
     with torch.inference_mode():
         inputs = (processor(batch, return_tensors="pt").to(device) for batch in batches(pictures))
         return torch.cat([model(**each).pooler_output for each in inputs]).cpu().numpy()
 
 
-def plain_photos(files):
-    return plain_pictures(Image.open(file).convert("RGB") for file in files)
+def plain_photos(files, name=DINOV2):
+    return plain_pictures((Image.open(file).convert("RGB") for file in files), name)
 
 
 def plain_videos(files):
@@ -116,7 +120,7 @@ def plain_texts(files):
     from transformers import AutoModel, AutoTokenizer
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    folder = model_folder("text", *media.resolve_model("text"))
+    folder = model_folder("text", MINILM, None)
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model = AutoModel.from_pretrained(folder, dtype=torch.float32).to(device)
     settings = {"padding": True, "truncation": True, "max_length": 256, "return_tensors": "pt"}
@@ -133,26 +137,34 @@ def plain(work, kind):
     np.save(work / "plain.npy", loop(sorted((work / kind).iterdir())))
 
 
-def speed(work, kind):
-    """Whole processes, so both sides pay for starting and for loading the model."""
+def timed(work, *command, **environment):
+    """Seconds for a whole process, which pays for starting and for loading its models."""
     shutil.rmtree(work / "project", ignore_errors=True)
-    seconds = []
-    for command in (
-        [__file__, "plain", work, kind],
-        ["-m", "farsighted", "add", work / "project", work / kind],
-    ):
-        start = time.perf_counter()
-        subprocess.run([sys.executable, *command], check=True, capture_output=True)
-        seconds.append(time.perf_counter() - start)
-    count, ratio = len(list((work / kind).iterdir())), seconds[0] / seconds[1]
-    print(f"{count} {kind}: plain {seconds[0]:.1f} s, farsighted {seconds[1]:.1f} s, {ratio:.1f}x")
+    start = time.perf_counter()
+    settings = {"check": True, "capture_output": True, "env": os.environ | environment}
+    subprocess.run([sys.executable, *command], **settings)
+    return time.perf_counter() - start
 
 
-def embed(files, kind):
+def speed(work, kind):
+    add = ["-m", "farsighted", "add", work / "project", work / kind]
+    theirs = timed(work, __file__, "plain", work, kind)
+    ours = timed(work, *add, "--model", MINILM if kind == "texts" else DINOV2)
+    count = len(list((work / kind).iterdir()))
+    print(f"{count} {kind}: plain {theirs:.1f} s, farsighted {ours:.1f} s, {theirs / ours:.1f}x")
+
+
+def views(work, source):
+    add = ["-m", "farsighted", "add", work / "project", work / "photos"]
+    older, both = timed(work, *add, PYTHONPATH=source), timed(work, *add)
+    print(f"older {older:.1f} s, both default views {both:.1f} s, {both / older:.2f} times as long")
+
+
+def embed(files, kind, name=DINOV2):
     items = [media.Media(kind, str(file.resolve())) for file in files]
-    batch = join_batches(list(media.embed(items, media.resolve_model(kind))))
+    batch = media.join_batches(list(media.embed(items, [media.resolve_model(kind, name)])))
     assert not batch.failures, batch.failures
-    return batch.vectors[np.argsort(batch.positions)]
+    return batch.vectors[0]
 
 
 def print_accuracies(ways, files, shares):
@@ -187,23 +199,38 @@ def accuracy(work, photos):
     print_accuracies(ways, files, shares=[1 / 3, 2 / 3])
 
 
+def rounding(work, photos):
+    folders = sorted(folder for folder in Path(photos).iterdir() if folder.is_dir())
+    files = [file for folder in folders for file in sorted(folder.glob("*.jpg"))[:40]]
+    exact, ours = unit_rows(plain_photos(files, SIGLIP2)), embed(files, "image", SIGLIP2)
+    np.savez(work / "rounding.npz", exact=exact, ours=ours)
+    cosines = (exact * ours).sum(axis=1)
+    print(f"cosine: median {np.median(cosines):.4f}, least {cosines.min():.4f}")
+    print_accuracies({"float32": exact, "farsighted": ours}, files, shares=[1 / 6, 2 / 3])
+    with media.Embedder("image") as embedder:
+        classes = dict.fromkeys(folder.name for folder in folders)
+        names = embedder.embed_classes(classes, media.resolve_model("image", SIGLIP2))
+    y = [folders.index(file.parent) for file in files]
+    for way, X in (("float32", exact), ("farsighted", ours)):
+        print(f"{way}, by name alone: {np.mean((X @ names.T).argmax(axis=1) == y):.2%}")
+
+
 def mean_of_frames(files):
     """The usual way, with our own decoder and encoder so that only the method differs."""
-    from farsighted.media.encoders import ImageEncoder
-    from farsighted.media.hardware import best_device
+    from farsighted.media.encoders import load_encoder
     from farsighted.media.videos import open_video
 
-    encoder = ImageEncoder(model_folder("image", *media.resolve_model("image")), best_device())
+    encoder = load_encoder("image", media.resolve_model("image"), phrases=False)
     vectors = []
     for path in files:
         with path.open("rb") as file, open_video(file) as video:
             times = (np.arange(PLAIN_FRAMES) + 0.5) * video.length / PLAIN_FRAMES
-            frames = [frame.resize((224, 224)) for frame in video.frames(times, 224)]
-        vectors.append(unit_rows(encoder(np.stack(frames))).mean(axis=0))
+            frames = [[frame] for frame in video.frames(times, 224)]
+        vectors.append(unit_rows(encoder(frames)).mean(axis=0))
     return np.array(vectors)
 
 
-def actions(clips):
+def actions(work, clips):
     files = sorted(Path(clips).glob("*/*.mp4"))
     ways = {"mean of frames": mean_of_frames(files), "farsighted": embed(files, "video")}
     print_accuracies(ways, files, shares=[0.2, 0.8])
@@ -213,16 +240,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("job", choices=["prepare", "speed", "plain", "accuracy", "actions"])
+    jobs = {job.__name__: job for job in (speed, plain, views, rounding, accuracy, actions)}
+    parser.add_argument("job", choices=["prepare", *jobs])
     parser.add_argument("work", type=Path)
     parser.add_argument("what")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of inputs")
     options = parser.parse_args()
     if options.job == "prepare":
         prepare(options.work, options.what, options.scale)
-    elif options.job == "actions":
-        actions(options.what)
     else:
-        {"speed": speed, "plain": plain, "accuracy": accuracy}[options.job](
-            options.work, options.what
-        )
+        jobs[options.job](options.work, options.what)

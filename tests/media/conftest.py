@@ -25,11 +25,12 @@ def write_video(path, pictures, times=None, rate=10, codec="libx264", **settings
         encoder = stream.codec_context
         encoder.width, encoder.height = pictures[0].size
         encoder.pix_fmt = "yuv420p"
-        encoder.bit_rate = 2_000_000
+        container.metadata.update(settings.get("tags", {}))
+        encoder.bit_rate = settings.get("bit_rate", 2_000_000)
         encoder.gop_size = settings.get("gop", 250)
         encoder.options = {"preset": "veryfast"} if codec == "libx264" else {}
         if "rotation" in settings:
-            stream.set_display_rotation(settings["rotation"])
+            stream.set_display_rotation(settings["rotation"], hflip=settings.get("mirror", False))
         if "sound_seconds" in settings:
             sound = container.add_stream("aac", rate=8000, layout="mono")
             samples = np.zeros((1, 8000 * settings["sound_seconds"]), np.float32)

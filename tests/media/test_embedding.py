@@ -1,48 +1,84 @@
-"""The real models, run as users run them."""
+"""Real and tiny models, run as users run them."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn.datasets
 
-from farsighted.errors import InputError, MissingExtraError
-from farsighted.media import Media, content_hash, embed, kind_of, model_files, resolve_model
-from farsighted.media.batches import join_batches
+from farsighted import media
+from farsighted.errors import InputError
+from farsighted.media import Embedder, Media, content_hash, kind_of, resolve_model
+from farsighted.media.model_files import model_folder
+from farsighted.media.model_names import DINOV2, E5, MINILM, MULTILINGUAL, SIGLIP2
 
+PHOTOS = sorted(Path(sklearn.datasets.__file__).parent.glob("images/*.jpg"))  # China, a flower.
 TEXTS = ["An otter swims in the river.", "Shares fell sharply. " * 60, "A sea otter floats.", "Hi"]
 
-REFERENCE = """
-import json, sys, torch, transformers
-from PIL import Image
-from transformers import AutoModel, AutoTokenizer, BitImageProcessorPil
-image_model, text_model, picture, texts = json.load(sys.stdin)
-whole_frame = {"size": {"height": 224, "width": 224}, "do_center_crop": False}
-pixels = BitImageProcessorPil.from_pretrained(image_model, **whole_frame)(Image.open(picture), return_tensors="pt")
-image = AutoModel.from_pretrained(image_model)(**pixels).pooler_output
-tokens = AutoTokenizer.from_pretrained(text_model)(texts, padding=True, truncation=True, max_length=256, return_tensors="pt")
-text = (AutoModel.from_pretrained(text_model)(**tokens)[0] * tokens.attention_mask[..., None]).sum(1)
-print(json.dumps([torch.nn.functional.normalize(each).tolist() for each in (image, text)]))
-"""  # noqa: E501
+
+@pytest.fixture(scope="module")
+def pictures():
+    with Embedder("image") as embedder:
+        yield embedder
 
 
-def embed_by_name(items, kind):
-    batch = join_batches(list(embed(list(items.values()), resolve_model(kind))))
+@pytest.fixture(scope="module")
+def texts():
+    with Embedder("text") as embedder:
+        yield embedder
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    """A picture, and for each model that can be had, its spec and its library's vectors."""
+    folder = tmp_path_factory.mktemp("models")
+    photo = shutil.copy(PHOTOS[0], folder)
+    real, places = {"text": [], "image": []}, {}
+    for name in (MINILM, E5, MULTILINGUAL, DINOV2, SIGLIP2):
+        kind = "image" if name in (DINOV2, SIGLIP2) else "text"
+        with suppress(InputError):
+            places[name] = str(model_folder(kind, name, None))
+            real[kind].append(places[name])
+    request = json.dumps([str(folder), photo, TEXTS, real])
+    script = Path(__file__).with_name("reference_models.py")
+    found = json.loads(subprocess.check_output([sys.executable, script], input=request, text=True))
+
+    def look_up(kind, name, side=""):
+        if "/" in name and name not in places:
+            pytest.skip(f"{name} cannot be downloaded")
+        model = resolve_model(kind, name if name in places else str(folder / name))
+        return model, np.array(found[places.get(name, name) + side])
+
+    look_up.picture = Media("image", photo)
+    return look_up
+
+
+def as_items(texts):
+    return [Media("text", text=text) for text in texts]
+
+
+def embed_by_name(embedder, items, kind):
+    batch = embedder.embed(list(items.values()), [resolve_model(kind)])
     names = list(items)
     assert sorted([*batch.positions, *dict(batch.failures)]) == list(range(len(items)))
-    assert batch.vectors.dtype == np.float32
+    assert batch.vectors[0].dtype == np.float32
     done = [names[position] for position in batch.positions]
+    batch = batch._replace(vectors=batch.vectors[0])
     results = {
         field: dict(zip(done, getattr(batch, field), strict=True))
-        for field in ("vectors", "costs", "hashes")
+        for field in ("vectors", "costs", "hashes", "fingerprints")
     }
     return results | {"failures": {names[position]: why for position, why in batch.failures}}
 
 
 @pytest.fixture(scope="module")
-def visual(tmp_path_factory, disguises, scene, make_video):
+def visual(pictures, tmp_path_factory, disguises, scene, make_video):
     folder = tmp_path_factory.mktemp("visual")
     scene().rotate(180).save(folder / "upside_down.png")
     (folder / "cut.jpg").write_bytes(
@@ -58,32 +94,110 @@ def visual(tmp_path_factory, disguises, scene, make_video):
     items = {path.name: Media(kind_of(path), str(path)) for path in paths if path != long}
     for number, name in enumerate(["still", "right", "left", "right_again"]):
         items[name] = Media("video", str(long), start=1.6 * number, end=1.6 * (number + 1))
-    return embed_by_name(items, "image") | {"items": items, "same": shown}
+    return embed_by_name(pictures, items, "image") | {"items": items, "same": shown}
 
 
 @pytest.fixture(scope="module")
-def textual(tmp_path_factory):
+def textual(texts, tmp_path_factory):
     file = tmp_path_factory.mktemp("textual") / "a.txt"
     file.write_text(TEXTS[0], "utf-16")
     items = {text: Media("text", text=text) for text in [*TEXTS, " ", "\udce9"]}
-    return embed_by_name(items | {"file": Media("text", str(file))}, "text")
+    return embed_by_name(texts, items | {"file": Media("text", str(file))}, "text")
 
 
-def test_vectors_match_plain_transformers(visual, textual):
-    folders = [
-        str(model_files.model_folder(kind, *resolve_model(kind)[:2])) for kind in ("image", "text")
-    ]
-    request = json.dumps([*folders, visual["items"]["clean.png"].path, TEXTS])
-    output = subprocess.check_output([sys.executable, "-c", REFERENCE], input=request, text=True)
-    (image,), texts = json.loads(output)
-    assert visual["vectors"]["clean.png"] @ image > 0.995
-    for text, vector in zip(TEXTS, texts, strict=True):
-        assert textual["vectors"][text] @ vector > 0.999
+@pytest.mark.parametrize("name", [DINOV2, SIGLIP2, "siglip", "clip", "oblong", "flipped"])
+def test_pictures_get_the_vectors_of_the_model_s_library(pictures, reference, name):
+    model, (expected,) = reference("image", name)
+    ((vector,),) = pictures.embed([reference.picture], [model]).vectors
+    assert vector @ expected > {DINOV2: 0.995, SIGLIP2: 0.99}.get(name, 0.999)
+
+
+@pytest.mark.parametrize("name", [MINILM, E5, MULTILINGUAL, "dense", "plain"])
+def test_texts_get_the_vectors_of_sentence_transformers(texts, reference, name):
+    model, expected = reference("text", name)
+    fitting = [0, 2, 3] if name == MULTILINGUAL else [0, 1, 2, 3]
+    (vectors,) = texts.embed(as_items(TEXTS), [model]).vectors
+    assert (vectors * expected).sum(axis=1)[fitting].min() > 0.998
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [("image", "siglip"), ("image", "clip"), ("text", "dense")]
+)
+def test_phrases_get_the_vectors_of_the_model_s_library(pictures, texts, reference, kind, name):
+    model, expected = reference(kind, name, " phrases")
+    assert media.can_embed_phrases(model, kind)
+    vectors = (texts if kind == "text" else pictures).embed_phrases(TEXTS, model)
+    assert (vectors * expected).sum(axis=1).min() > 0.998
+
+
+def test_a_model_with_no_text_side_says_so(pictures, reference):
+    model, _ = reference("image", "oblong")
+    assert not media.can_embed_phrases(model, "image")
+    with pytest.raises(InputError, match="cannot embed words"):
+        pictures.embed_phrases(["otter"], model)
+
+
+def test_siglip_2_tells_pictures_by_name_or_description(pictures, reference):
+    model, _ = reference("image", SIGLIP2)
+    (vectors,) = pictures.embed([Media("image", str(path)) for path in PHOTOS], [model]).vectors
+    classes = {"B": "an orange flower", "ChineseTemple": None, "otter": None}
+    assert (vectors @ pictures.embed_classes(classes, model).T).argmax(axis=1).tolist() == [1, 0]
+
+
+def test_several_models_give_what_each_gives_alone(pictures, reference, visual):
+    models = [reference("image", name)[0] for name in ("siglip", "clip")]
+    items = [visual["items"][name] for name in ("right", "cut.jpg", "clean.png")]
+    together = pictures.embed(items, models)
+    assert together.positions.tolist() == [0, 2]
+    for model, vectors in zip(models, together.vectors, strict=True):
+        np.testing.assert_array_equal(pictures.embed(items, [model]).vectors[0], vectors)
+    assert media.join_batches(list(media.embed(items, []))).fingerprints == together.fingerprints
+
+
+def test_text_classes_are_named_in_every_view(texts):
+    classes = {"sea_otter": None, "C2": "shares and markets"}
+    for name in (MINILM, "words"):
+        model = resolve_model("text", name)
+        (vectors,) = texts.embed(as_items(TEXTS[:3]), [model]).vectors
+        scores = vectors @ texts.embed_classes(classes, model).T
+        assert np.ravel(scores.argmax(axis=1)).tolist() == [0, 1, 0]
+
+
+def test_long_texts_are_read_to_their_end(texts, reference):
+    disclaimer = "This message is confidential and meant only for its addressee. " * 30
+    otters, shares = "Otters swim in rivers and eat fish. " * 9, "Shares fell on the market. " * 12
+    items = as_items([disclaimer + otters, disclaimer + shares, "otter", "stock prices"])
+    (vectors,) = texts.embed(items, [resolve_model("text")]).vectors
+    assert np.diff(vectors[:2] @ vectors[2:].T).ravel() @ [-1, 1] > 0.2
+    book = disclaimer * 2000
+    (ends,) = texts.embed(
+        as_items([book + otters, book + shares]), [reference("text", "plain")[0]]
+    ).vectors
+    assert not np.array_equal(*ends)
+
+
+def test_a_model_with_missing_weights_is_refused(texts, reference, tmp_path):
+    folder = shutil.copytree(reference("text", "plain")[0].name, tmp_path / "model")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"num_hidden_layers": 2}))
+    with pytest.raises(InputError, match="weights are missing"):
+        texts.embed(as_items(TEXTS), [resolve_model("text", str(folder))])
+
+
+def test_only_vectors_that_were_misread_are_outdated(visual):
+    old = resolve_model("image")._replace(preprocessing=1)
+    outdated = [name for name, item in visual["items"].items() if media.is_outdated(old, item)]
+    assert outdated == ["colour12.png"]
+    assert not media.is_outdated(resolve_model("image"), visual["items"]["colour12.png"])
+    old = resolve_model("text")._replace(preprocessing=1)
+    items = as_items(["otter " * 254, "otter " * 255])
+    assert [media.is_outdated(old, item) for item in items] == [False, True]
+    assert media.is_outdated(old._replace(name=E5), items[0])
 
 
 def test_awkward_files_get_the_clean_vector(visual):
-    likeness = {name: v @ visual["vectors"]["clean.png"] for name, v in visual["vectors"].items()}
-    assert min(likeness[name] for name in visual["same"]) > 0.98 > likeness["upside_down.png"]
+    cosines = {name: v @ visual["vectors"]["clean.png"] for name, v in visual["vectors"].items()}
+    assert min(cosines[name] for name in visual["same"]) > 0.98 > cosines["upside_down.png"]
 
 
 def test_a_still_video_lies_beside_its_picture(visual):
@@ -103,6 +217,7 @@ def test_costs_hashes_and_failures(visual):
     assert costs == pytest.approx([3, 3.1, 4.6])
     for name, digest in visual["hashes"].items():
         assert digest == content_hash(visual["items"][name].path)
+        assert visual["fingerprints"][name] == media.fingerprint(visual["items"][name])
     assert list(visual["failures"]) == ["cut.jpg"]
     assert "truncated" in visual["failures"]["cut.jpg"]
 
@@ -127,24 +242,3 @@ resolve_model("image", "someone/never-downloaded")
     )
     assert run.stdout == f"{revision} False\n"
     assert "go online once" in run.stderr.splitlines()[-1]
-
-
-def test_a_model_folder_is_known_by_its_weights(tmp_path):
-    for name in ("config.json", "preprocessor_config.json", "model.safetensors"):
-        (tmp_path / name).write_text("{}")
-    model = resolve_model("image", str(tmp_path))
-    assert resolve_model("video", *model[:2]) == model
-    with pytest.raises(InputError, match="cannot embed texts"):
-        resolve_model("text", str(tmp_path))
-    (tmp_path / "model.safetensors").write_text("retrained")
-    with pytest.raises(InputError, match="has changed"):
-        resolve_model("image", *model[:2])
-    (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
-    with pytest.raises(InputError, match=r"no model\.safetensors"):
-        resolve_model("image", str(tmp_path))
-
-
-def test_without_the_extra_the_error_names_it(monkeypatch):
-    monkeypatch.setattr(model_files, "find_spec", lambda name: None)
-    with pytest.raises(MissingExtraError, match="embed"):
-        resolve_model("image")

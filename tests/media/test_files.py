@@ -91,7 +91,10 @@ def test_other_encodings_are_never_guessed(tmp_path):
     legacy, marked = (Media("text", str(tmp_path / name)) for name in ("a.txt", "b.txt"))
     with pytest.raises(UnreadableError, match=r"line 2 is not UTF-8: save .* --encoding"):
         read_text(legacy)
-    assert [read_text(item, "cp1251") for item in (legacy, marked)] == ["otter\n" + "выдра", "выдра"]
+    assert [read_text(item, "cp1251") for item in (legacy, marked)] == [
+        "otter\n" + "выдра",
+        "выдра",
+    ]
     with pytest.raises(InputError, match="no encoding"):
         read_text(legacy, "cp9999")
 

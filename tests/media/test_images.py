@@ -4,13 +4,15 @@ import struct
 import subprocess
 import sys
 import zlib
+from datetime import datetime
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from farsighted.errors import UnreadableError
-from farsighted.media import Media, images, kind_of, open_image, thumbnail
+from farsighted.media import Media, capture_time, images, kind_of, open_image, thumbnail
 
 
 def test_awkward_files_give_the_clean_thumbnail(disguises, scene, difference):
@@ -49,6 +51,76 @@ def test_float_pixels_run_from_zero_to_one(tmp_path, scene, difference):
     grey = scene().convert("L")
     Image.fromarray(np.asarray(grey, np.float32) / 255).save(tmp_path / "a.tif")
     assert difference(open_image(tmp_path / "a.tif"), grey.convert("RGB")) == 0
+
+
+def with_band(values, count=1):
+    return np.dstack([values, *[values[::-1, :, 0]] * count])
+
+
+def with_corner(values, value):
+    values = values.copy()
+    values[:3, :3] = value
+    return values
+
+
+RGB, BANDS = {"photometric": "rgb"}, {"photometric": "minisblack", "planarconfig": "contig"}
+# From colours between 0 and 1: the values, and how they are stored.
+TIFFS = {
+    "tiled": lambda x: ((x * 4095).astype("u2"), RGB | {"tile": (32, 32), "compression": "lzw"}),
+    "planar": lambda x: ((x * 65535).astype("u2").transpose(2, 0, 1), RGB | {"planarconfig": 2}),
+    "big": lambda x: ((x * 65535).astype("u2"), RGB | {"bigtiff": True, "compression": "zstd"}),
+    "infrared": lambda x: (with_band(x * 4095).astype("u2"), RGB | {"extrasamples": [0]}),
+    "8-bit infrared": lambda x: (with_band(x * 255).astype("u1"), RGB | {"extrasamples": [0]}),
+    "18 bands": lambda x: (with_band(x * 255, 15).astype("u1"), BANDS),
+    "5 float bands": lambda x: (with_band(x, 2).astype("f4"), BANDS),
+    "half floats": lambda x: (x.astype("f2"), RGB),
+    "floats to 255": lambda x: ((x * 255).round().astype("f4"), RGB),
+    "turned": lambda x: (np.rot90(x), RGB | {"extratags": [(274, "H", 1, 6, True)]}),
+    "white is zero": lambda x: ((65535 * (1 - x[..., 1])).astype("u2"), {"photometric": 0}),
+    "past one": lambda x: (with_corner(x[..., 1], 1.02).astype("f4"), {}),
+    "not a number": lambda x: (with_corner(x[..., 1], np.nan), {}),
+    "no data": lambda x: (with_corner(x[..., 1], -9999).astype("f4"), {}),
+    "lowest float": lambda x: (with_corner(x[..., 1], -3.4e38).astype("f4"), {}),
+    "integer no data": lambda x: (with_corner(x[..., 1] * 4095, -32768).astype("i2"), {}),
+    "tagged no data": lambda x: (
+        with_corner(x[..., 1], -1).astype("f4"),
+        {"extratags": [(42113, "s", 0, "-1", True)]},
+    ),
+    "negative": lambda x: ((1.6 * x[..., 1] - 0.7).astype("f4"), {}),
+    "kelvin": lambda x: ((290 + 8 * x[..., 1]).astype("f4"), {}),
+    "narrow": lambda x: ((29_000 + 500 * x[..., 1]).astype("u2"), {}),
+}
+
+
+@pytest.mark.parametrize("name", TIFFS)
+def test_scientific_tiffs_show_their_picture(tmp_path, scene, difference, name):
+    picture = scene()
+    picture.paste("black", (300, 0, 320, 20))
+    values, settings = TIFFS[name](np.asarray(picture) / 255)
+    tifffile.imwrite(tmp_path / "a.tif", values, **settings)
+    expected = picture if values.ndim == 3 else picture.getchannel("G").convert("RGB")
+    assert difference(open_image(tmp_path / "a.tif"), expected) < 1
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "heic"])
+def test_capture_time_comes_from_the_header(tmp_path, disguises, scene, suffix):
+    exif, path = Image.Exif(), tmp_path / f"a.{suffix}"
+    scene().save(path)
+    assert capture_time(path) is None
+    exif[0x0132] = "2025:01:01 00:00:00"  # When it was edited.
+    exif.get_ifd(0x8769).update({0x9003: "2024:05:06 07:08:09", 0x9291: "25"})
+    scene().save(path, exif=exif.tobytes())
+    if suffix in ("jpg", "png"):
+        os.truncate(path, path.stat().st_size // 2)
+    assert capture_time(path) == datetime(2024, 5, 6, 7, 8, 9, 250_000)
+
+
+def test_an_unset_clock_or_an_unreadable_file_has_no_capture_time(tmp_path, scene):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = "0000:00:00 00:00:00"
+    scene().save(tmp_path / "unset.jpg", exif=exif)
+    (tmp_path / "junk.jpg").write_text("junk")
+    assert [capture_time(tmp_path / n) for n in ("unset.jpg", "junk.jpg", "gone.mp4")] == [None] * 3
 
 
 def test_broken_exif_and_colour_profile_do_not_spoil_the_picture(tmp_path, scene, difference):

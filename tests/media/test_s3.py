@@ -81,3 +81,18 @@ def test_a_bucket_reads_as_a_folder_does(
     assert clip_spans(f"{bucket}/site/c.mp4", 1) == [(0, 0.3)]
     with pytest.raises(UnreadableError):
         content_hash(f"{bucket}/site/gone.png")
+
+
+@pytest.mark.parametrize("variable", ["AWS_REGION", "AWS_DEFAULT_REGION"])
+def test_the_region_is_taken_from_the_environment_when_it_cannot_be_looked_up(
+    monkeypatch, variable
+):
+    def unreachable(bucket):
+        raise OSError("When resolving region for bucket: network error")
+
+    for name in ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_REGION"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(variable, "eu-north-1")
+    monkeypatch.setattr("pyarrow.fs.resolve_s3_region", unreachable)
+    monkeypatch.setattr("pyarrow.fs.S3FileSystem", dict)
+    assert files.s3_file_system.__wrapped__("bucket")["region"] == "eu-north-1"

@@ -1,13 +1,16 @@
 import io
 import os
+from datetime import datetime
 
+import av
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from farsighted.errors import InputError, UnreadableError
-from farsighted.media import Media, clip_spans, copy_media, thumbnail
+from farsighted.media import Media, capture_time, clip_spans, copy_media, thumbnail
 from farsighted.media.files import open_file
+from farsighted.media.playback import Playback
 from farsighted.media.videos import open_video
 
 CONTAINERS = {
@@ -64,12 +67,76 @@ def test_a_single_frame(tmp_path, make_video, name):
     assert clip_spans(path, 10) == [(0, 0.1)]
 
 
+def shown_and_played(path, size):
+    """A video's thumbnail, and the first frame of what the page plays, with no tag applied."""
+    item = Media("video", str(path))
+    with av.open(Playback(path.parent / "cache").file(item)) as played:
+        frame = next(played.decode(video=0))
+    first = frame.to_image().rotate(frame.rotation, expand=True)
+    return Image.open(io.BytesIO(thumbnail(item, max(size)))), first.resize(size)
+
+
+@pytest.mark.parametrize("mirror", [False, True])
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
-def test_rotation_metadata_is_applied(tmp_path, make_video, scene, difference, degrees):
-    stored = scene().rotate(-degrees, expand=True)
-    path = make_video(tmp_path / "a.mp4", [stored] * 2, rotation=degrees)
-    small = Image.open(io.BytesIO(thumbnail(Media("video", str(path)), 160)))
-    assert difference(small, scene(size=(160, 120))) < 5
+def test_the_display_matrix_is_applied(tmp_path, make_video, scene, difference, degrees, mirror):
+    stored = (ImageOps.mirror(scene()) if mirror else scene()).rotate(-degrees, expand=True)
+    path = make_video(tmp_path / "a.mp4", [stored] * 2, rotation=degrees, mirror=mirror)
+    for picture in shown_and_played(path, (160, 120)):
+        assert difference(picture, scene(size=(160, 120))) < 5
+
+
+def perceptual_quantiser(nits):
+    power = (nits / 10_000) ** 0.1593017578125
+    return ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+
+
+def hybrid_log_gamma(nits):
+    luminance = (nits @ [0.2627, 0.678, 0.0593])[..., None] / 1000
+    light = nits / 1000 * luminance ** (-0.2 / 1.2)
+    bright = 0.17883277 * np.log(np.maximum(12 * light - 0.28466892, 1e-9)) + 0.55991073
+    return np.where(light <= 1 / 12, np.sqrt(3 * light), bright)
+
+
+@pytest.mark.parametrize(
+    ("transfer", "curve"), [(16, perceptual_quantiser), (18, hybrid_log_gamma)]
+)
+def test_hdr_looks_like_the_picture_it_was_made_from(tmp_path, scene, difference, transfer, curve):
+    picture = scene().point(lambda level: level * 7 // 8)  # Highlights alone are compressed.
+    light = ((np.asarray(picture) / 255 + 0.055) / 1.055) ** 2.4
+    to_bt2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]
+    signal = (65535 * curve(203 * light @ np.transpose(to_bt2020))).astype(np.uint16)
+    frame = av.VideoFrame.from_ndarray(signal, "rgb48le")
+    with av.open(tmp_path / "a.mp4", "w") as container:
+        stream = container.add_stream("libx264", 5, width=320, height=240, pix_fmt="yuv420p10le")
+        codec = stream.codec_context
+        codec.color_trc, codec.color_primaries, codec.colorspace = transfer, 9, 9
+        frame = frame.reformat(format="yuv420p10le", dst_colorspace=9)
+        container.mux([*stream.encode(frame), *stream.encode()])
+    for shown in shown_and_played(tmp_path / "a.mp4", (320, 240)):
+        assert difference(shown, picture) < 5
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"sound_seconds": 2}, {"codec": "mpeg2video", "rate": 25}]
+)
+def test_joined_streams_play_one_after_the_other(tmp_path, make_video, settings):
+    rate = settings.get("rate", 10)
+    frames = [frame for frame in counting_frames(30) for _ in range(rate // 5)]
+    parts = (frames[at : at + 2 * rate] for at in range(0, 6 * rate, 2 * rate))
+    data = [make_video(tmp_path / "part.ts", part, **settings).read_bytes() for part in parts]
+    (tmp_path / "a.ts").write_bytes(b"".join(data))
+    found = length_and_numbers(tmp_path / "a.ts", [0.1, 1.9, 2.1, 3.1, 5.9])
+    assert found == (pytest.approx(6, abs=0.05), [0, 9, 10, 15, 29])
+    copy_media(str(tmp_path / "a.ts"), tmp_path / "cut.mp4", 1, 5)
+    found = length_and_numbers(tmp_path / "cut.mp4", [0.3, 1.1, 3.9])
+    assert found == (pytest.approx(4, abs=0.05), [6, 10, 24])
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_capture_time(tmp_path, make_video, name):
+    assert capture_time(make_video(tmp_path / name, counting_frames(2))) is None
+    make_video(tmp_path / name, counting_frames(2), tags={"creation_time": "2024-05-06T07:08:09Z"})
+    assert capture_time(tmp_path / name) == datetime(2024, 5, 6, 7, 8, 9)
 
 
 def test_a_segment_shows_its_own_middle(tmp_path, make_video):

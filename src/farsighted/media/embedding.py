@@ -188,6 +188,7 @@ class _Worker:
         # Not multiprocessing, which would run the user's script again and pickle the messages.
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            "OPENBLAS_NUM_THREADS": "1",  # Each of the worker's own threads fills a core.
             "TOKENIZERS_PARALLELISM": "false",
             "MALLOC_TOP_PAD_": str(64 << 20),  # Or glibc refetches memory at every layer.
         }

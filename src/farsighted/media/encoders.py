@@ -28,8 +28,6 @@ from farsighted.vectors import unit_rows
 MAX_CHARACTERS = 100_000
 
 _EXCERPTS = 50
-# Tests show that these give the vectors of Sentence Transformers, which is slow to import.
-_MEAN_POOLED = model_names.MINILM, model_names.E5, model_names.MULTILINGUAL
 # E5 (Wang et al. 2022) was trained with a prefix that its files do not record.
 _NEEDS_QUERY_PREFIX = re.compile(r"(^|[/\\])(multilingual-)?e5-(small|base|large)(-v2)?$")
 
@@ -43,7 +41,7 @@ def load_encoder(kind: Kind, model: ModelSpec, phrases: bool) -> Callable[[list]
     torch.backends.cuda.enable_cudnn_sdp(False)  # It plans afresh for each shape of batch.
     try:
         if handler_for(kind).modality == "text":
-            encoder = _MeanPooled if model.name in _MEAN_POOLED else _SentenceTransformer
+            encoder = _MeanPooled if model.name in model_names.MEAN_POOLED else _SentenceTransformer
             return encoder(folder, model.name, phrases)
         if phrases and not has_text_side(folder):
             raise InputError(
@@ -81,9 +79,9 @@ class _Encoder:
             folder, trust_remote_code=False, output_loading_info=True, **self._settings()
         )
         self._model = model.to(self.device).eval()
-        # Transformers fills missing weights at random. Classifiers often lack only the pooler.
+        # Transformers fills missing weights at random. A pooler or a decoder can be spared.
         self._has_pooler = not report["missing_keys"]
-        if any("pooler" not in key for key in report["missing_keys"]):
+        if not all("pooler" in key or "decoder" in key for key in report["missing_keys"]):
             raise ValueError("some of its weights are missing")
 
     def _run(self, forward: Callable[..., Any], **inputs: Any) -> np.ndarray:
@@ -286,11 +284,14 @@ class _SentenceTransformer(_TextEncoder):
         for module in read_settings(folder / "modules.json"):
             if not module["type"].startswith("sentence_transformers."):
                 raise ValueError("it needs code of its own, which is never run")
+        self._load(folder)  # Only to check its weights, which Sentence Transformers does not.
         self._model = model = SentenceTransformer(
             str(folder), device=self.device, local_files_only=True, model_kwargs=self._settings()
         ).to(self._dtype)
-        roles = ["query"] if phrases else ["document", "passage", "corpus"]
-        prompts = map(model.prompts.get, [*roles, model.default_prompt_name])
+        prompts = [
+            phrases and model.prompts.get("query"),
+            model.prompts.get(model.default_prompt_name),
+        ]
         prompt = next(filter(None, prompts), _prefix(name))
         self._prepare(model.tokenizer.backend_tokenizer, min(model.max_seq_length, 8192), prompt)
         self._encode(["A first call settles the tokeniser, which threads may then share."])

@@ -1,6 +1,7 @@
 """Decoding any image to an upright 8-bit RGB picture."""
 
 import functools
+import logging
 import math
 import os
 import re
@@ -115,6 +116,8 @@ def _readable_formats() -> tuple[str, ...]:
     from PIL import Image
 
     Image.init()
+    # Or it prints a complaint about each TIFF of many bands, whose tags alone it is asked for.
+    logging.getLogger("PIL.TiffImagePlugin").addHandler(logging.NullHandler())
     if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit is below what phone cameras take.
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
     try:

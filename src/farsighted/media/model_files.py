@@ -16,7 +16,15 @@ from farsighted.errors import InputError, MissingExtraError, UnreadableError
 from farsighted.media.files import reason_for
 from farsighted.media.items import Kind, Media
 from farsighted.media.kinds import content_hash, default_models, handler_for, was_misread
-from farsighted.media.model_names import DINOV2, MINILM, PREPROCESSING, WORDS, ModelSpec
+from farsighted.media.model_names import (
+    DINOV2,
+    MEAN_POOLED,
+    MINILM,
+    PREPROCESSING,
+    SIGLIP2,
+    WORDS,
+    ModelSpec,
+)
 from farsighted.media.texts import read_text
 
 Announce = Callable[[str], None]
@@ -27,12 +35,8 @@ _WANTED = re.compile(r"(\d+_\w+/)?([^/]+\.(json|txt|model)|model(-\d+-of-\d+)?\.
 _VOCABULARIES = ["tokenizer.json", "vocab.txt", "vocab.json", "*.model"]
 _NEEDED = {"pixels": ["preprocessor_config.json", "processor_config.json"], "text": _VOCABULARIES}
 # A model loads without these, but then gives other vectors.
-_OPTIONAL_TEXT_SETTINGS = [
-    "tokenizer_config.json",
-    "modules.json",
-    "sentence_bert_config.json",
-    "config_sentence_transformers.json",
-]
+_TOKEN_SETTINGS = ["tokenizer_config.json", "sentence_bert_config.json"]
+_POOLING_SETTINGS = ["modules.json", "config_sentence_transformers.json"]
 _MINILM_TOKENS = 256
 
 
@@ -82,7 +86,7 @@ def model_folder(
 
 def can_embed_phrases(model: ModelSpec, kind: Kind) -> bool:
     """Whether a model puts texts in the same space as this kind of item."""
-    if handler_for(kind).modality == "text":
+    if handler_for(kind).modality == "text" or model.name == SIGLIP2:
         return True
     return model.name != DINOV2 and has_text_side(model_folder(kind, model.name, model.revision))
 
@@ -162,16 +166,18 @@ def _cached(kind: Kind, name: str, revision: str | None) -> Path | None:
     except ValueError:
         return None
     # The cache also knows which files a model does not have.
-    files = _expected_files(kind, folder)
+    files = _expected_files(kind, name, folder)
     is_whole = all(try_to_load_from_cache(name, file, revision=folder.name) for file in files)
     return folder if is_whole else None
 
 
-def _expected_files(kind: Kind, folder: Path) -> list[str]:
+def _expected_files(kind: Kind, name: str, folder: Path) -> list[str]:
     shards = read_settings(folder / "model.safetensors.index.json").get("weight_map", {})
     files = [*set(shards.values())] or ["model.safetensors"]
-    if handler_for(kind).modality == "text":
-        files += _OPTIONAL_TEXT_SETTINGS
+    if name in MEAN_POOLED:
+        files += _TOKEN_SETTINGS
+    elif handler_for(kind).modality == "text":
+        files += _TOKEN_SETTINGS + _POOLING_SETTINGS
         for module in read_settings(folder / "modules.json"):
             if module["path"] and not module["type"].endswith("Normalize"):
                 files.append(f"{module['path']}/config.json")
@@ -208,10 +214,10 @@ def _download(kind: Kind, name: str, revision: str | None, announce: Announce | 
     except Exception as error:  # The hub passes on its HTTP client's errors, whichever that is.
         cause = reason_for(error.__cause__ or error).split(". ")[0]
         raise InputError(
-            f"the model {name} is not on this machine and cannot be downloaded ({cause}): "
+            f"the model {name} is not all on this machine and cannot be downloaded ({cause}): "
             "go online once, or name another model, or a folder that holds one, with --model"
         ) from error
-    for file in set(_expected_files(kind, folder)) - set(wanted):
+    for file in set(_expected_files(kind, name, folder)) - set(wanted):
         mark = folder.parent.parent / ".no_exist" / folder.name / file  # The hub's own convention.
         with suppress(OSError):
             if ".." not in Path(file).parts and not Path(file).is_absolute():

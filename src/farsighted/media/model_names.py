@@ -8,6 +8,8 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 E5 = "intfloat/e5-small-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 WORDS = "words"
+# Tests show that plain pooling gives these the vectors of Sentence Transformers, a slow import.
+MEAN_POOLED = MINILM, E5, MULTILINGUAL
 
 # Raise this whenever the same item and model come to give another vector; see `is_outdated`.
 PREPROCESSING = 2

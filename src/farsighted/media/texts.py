@@ -84,7 +84,8 @@ def is_english(sample: Sequence[str]) -> bool:
     foreign = 0
     for text in sample:
         words = [word for word in split_words(text[:2000]) if word[0].isalpha()]
-        signs = sum(word in other or not word.isascii() for word in words)
+        # An accent counts for half, as English borrows such words. Greek is the next alphabet.
+        signs = sum(w in other or max(w) >= "\u0370" or (not w.isascii()) / 2 for w in words)
         foreign += signs > max(len(words) / 10, sum(word in english for word in words))
     return foreign <= _MOST_FOREIGN_SHARE * len(sample)
 
