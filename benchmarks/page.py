@@ -7,13 +7,11 @@ The items are synthetic: overlapping clusters of 384-dimensional vectors, each s
 """
 
 import argparse
-import json
 import shutil
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.parse import urlencode
 
 import numpy as np
 import pyarrow as pa
@@ -121,7 +119,7 @@ def picture(folder, options):
         client.cards(16)
         for number in range(PHOTOS):
             began = time.perf_counter()
-            client.call(f"item/picture?{urlencode({'id': json.dumps(str(number))})}")
+            client.picture(str(number))
             waits.append(1000 * (time.perf_counter() - began))
         print(f"One picture that was not preloaded: {spread(waits)}")
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 
 @contextmanager
@@ -29,7 +29,8 @@ class Client:
 
     def __init__(self, link, name, classes):
         self.connection = http.client.HTTPConnection(urlsplit(link).netloc)
-        self.name, self.classes = name, classes
+        self.name, self.classes, self.keys = name, classes, {}
+        self.class_keys = {one["name"]: one["key"] for one in self.call("classes")["classes"]}
 
     def call(self, path, body=None):
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
@@ -42,9 +43,12 @@ class Client:
         return json.loads(content) if "json" in reply.headers["Content-Type"] else content
 
     def cards(self, left, want=8, at_least=1, find=None):
-        wish = {"sitting": self.name, "annotator": self.name, "left": left, "unit": "items"}
+        """The ids in the queue, once there are enough."""
+        find = self.class_keys.get(find)
+        request = {"session": self.name, "annotator": self.name, "left": left, "unit": "items"}
         while True:
-            queue = self.call("queue", wish | {"want": want, "find": find})
+            queue = self.call("queue", request | {"want": want, "find": find, "round": find or 0})
+            self.keys |= {card["id"]: card["key"] for card in queue["cards"]}
             if len(queue["cards"]) >= at_least:
                 return [card["id"] for card in queue["cards"]]
             if queue["state"] != "choosing":
@@ -54,8 +58,8 @@ class Client:
     def label(self, ids):
         answers = [
             {
-                "id": id,
-                "labels": [f"class {int(id) % self.classes}"],
+                "key": self.keys[id],
+                "classes": [self.class_keys[f"class {int(id) % self.classes}"]],
                 "annotator": self.name,
                 "seconds": 2,
                 "token": f"{self.name} {id}",
@@ -63,3 +67,13 @@ class Client:
             for id in ids
         ]
         assert self.call("answers", {"answers": answers}) == {"refused": {}}
+
+    def similar(self, id):
+        return self.call("similar", {"key": self.keys.get(id, id), "annotator": self.name})
+
+    def review(self, name, class_name=None):
+        of_class = self.class_keys.get(class_name)
+        return self.call("review", {"name": name, "of_class": of_class, "annotator": self.name})
+
+    def picture(self, id):
+        return self.call(f"item/picture?{urlencode({'key': self.keys.get(id, id)})}")

@@ -1,24 +1,31 @@
 import json
+import re
 import shutil
 from contextlib import ExitStack
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from farsighted import Project
+from farsighted.labelling import Settings
 from farsighted.project import Answer
-from farsighted.web.server import Server
+from farsighted.web.server import WebServer
 
 COLOURS = {"red": (200, 30, 30), "green": (30, 160, 60), "blue": (40, 60, 200)}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PATIENCE_MS = 60_000
+HIDE = """hidden => {
+    Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+}"""
 
 
 @pytest.fixture(scope="session")
 def browser():
-    names = ["chromium", "chromium-browser", "google-chrome"]
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
     path = next(filter(None, map(shutil.which, names)), None)
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
@@ -62,6 +69,22 @@ def swatches(tmp_path):
 
 
 @pytest.fixture
+def write_ramp(tmp_path):
+    """A row for six seconds of grey, 40 levels brighter each second."""
+
+    def write(name, codec):
+        with av.open(str(tmp_path / name), "w") as container:
+            stream = container.add_stream(codec, rate=10, width=64, height=48)
+            for number in range(60):
+                picture = Image.new("RGB", (64, 48), (4 * number,) * 3)
+                container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+            container.mux(stream.encode())
+        return {"id": name, "path": str(tmp_path / name)}
+
+    return write
+
+
+@pytest.fixture
 def project(make_project, swatches):
     return make_project(swatches)
 
@@ -73,9 +96,36 @@ def taught(project, swatches):
     return project
 
 
+class Site:
+    """A project's page, whose server can be stopped and started again."""
+
+    def __init__(self, project, url=None, **settings):
+        self.project, self.url, self.settings, self.port = project, url, Settings(**settings), 0
+        self.server = None
+        self.start()
+
+    def start(self):
+        if not self.server:
+            self.server = WebServer(self.project, "127.0.0.1", self.port, self.url, self.settings)
+            self.port, self.access = self.server.port, self.server.access
+
+    def stop(self):
+        if self.server:
+            self.server.close()
+            self.server = None
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+
 @pytest.fixture
 def serve(stack):
-    return lambda project, **options: stack.enter_context(Server(project, port=0, **options))
+    def start(project, **options):
+        stack.callback((site := Site(project, **options)).stop)
+        return site
+
+    return start
 
 
 class Annotator:
@@ -85,12 +135,16 @@ class Annotator:
         self.page = page
         self.item = page.locator(".single .item-id")
         self.tiles = page.locator(".tile")
+        self.main = page.locator("main")
+        self.toast = page.locator("#toast")
+        self.confirm_button = page.locator(".confirm")
 
     def start(self, name="Ana", amount=15, unit="minutes"):
         self.page.get_by_label("Your name").fill(name)
         self.page.get_by_label("I have").fill(str(amount))
         self.page.get_by_label("Unit").select_option(label=unit)
-        self.page.get_by_role("button", name="Start").click()
+        self.page.get_by_role("button", name=re.compile("^Start$|Carry on")).click()
+        expect(self.page.locator(".start")).to_have_count(0)
         return self
 
     def press(self, *keys):
@@ -98,8 +152,8 @@ class Annotator:
             self.page.keyboard.press(key)
 
     def shown(self):
-        """The id of the item on show, once it has loaded."""
-        self.page.wait_for_selector(".frame .media:not(:has(.busy))")
+        """The id of the item on show, once it can be answered."""
+        self.page.wait_for_selector(".frame[aria-busy=false] .media:not(:has(.busy))")
         return self.item.inner_text()
 
     def label(self, count=1):
@@ -120,17 +174,50 @@ class Annotator:
         expect(self.page.locator(".tile .media:empty")).to_have_count(0)
         return self.page.locator(f"{within} .tile").evaluate_all("all => all.map(t => t.title)")
 
+    def tile(self, id):
+        return self.page.locator(f'.tile[title="{id}"]')
+
+    def suggested_ids(self):
+        self.tile_ids()
+        return self.tile_ids(".group:has(h2 .chip)")
+
+    def fix(self, id, key):
+        self.tile(id).click()
+        self.press(key)
+
+    def confirm_page(self):
+        """Press Enter once the page has been on screen for long enough."""
+        self.tile_ids()
+        expect(self.confirm_button).to_be_enabled()
+        self.press("Enter")
+
+    def click(self, name):
+        self.page.get_by_role("button", name=name).click()
+
+    def pause(self):
+        """Stop an installed clock, so that the page's time no longer depends on the machine."""
+        self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + 5)
+
+    def hide(self, hidden):
+        self.page.evaluate(HIDE, hidden)
+
+    def new_tab(self):
+        page = self.page.context.new_page()
+        page.goto(self.page.url.split("#")[0])
+        return Annotator(page)
+
     def saved(self):
-        expect(self.page.locator("#saving")).to_have_text("Saved")
+        expect(self.page.locator("#saving")).to_have_attribute("data-state", "saved")
 
 
 @pytest.fixture
 def visit(browser, serve):
-    """Open a project or a link. Script errors and requests to other sites fail the test."""
+    """Open a project, a site or a link. Script errors and requests to other sites fail the test."""
     contexts, faults = [], []
 
     def open_page(place, before=lambda context: None, **settings):
-        link = place if isinstance(place, str) else serve(place).access.link
+        place = serve(place) if isinstance(place, Project) else place
+        link = place if isinstance(place, str) else place.access.link
         site = "/".join(link.split("/")[:3])
         contexts.append(context := browser.new_context(**settings))
         context.set_default_timeout(PATIENCE_MS)
@@ -145,3 +232,16 @@ def visit(browser, serve):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture
+def in_grid(visit):
+    """Someone in Grid, with a window that holds a whole page."""
+
+    def enter(place, name="Ana", **settings):
+        person = visit(place, viewport={"width": 1280, "height": 1200}, **settings).start(name)
+        person.go("Grid")
+        person.tile_ids()
+        return person
+
+    return enter

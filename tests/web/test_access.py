@@ -6,10 +6,10 @@ import pytest
 from farsighted.errors import InputError
 from farsighted.web.access import Access
 from farsighted.web.guard import MOST_REQUEST_BYTES
-from farsighted.web.server import Server
+from farsighted.web.server import WebServer
 
 PUBLIC = "https://label.example.org/otters"
-ANSWER = {"answers": [{"id": "red-0", "labels": ["red"], "token": "t"}]}
+ANSWER = {"answers": [{"key": "red-0", "classes": [1], "annotator": "Ana", "token": "t"}]}
 
 
 @pytest.fixture
@@ -45,15 +45,15 @@ def test_other_sites_can_neither_read_nor_write(client, project, headers):
     assert project.labels() == {}
 
 
-def test_only_items_are_served_and_only_by_id(client, tmp_path):
-    def picture(id):
-        return client.get("/api/item/picture", params={"id": json.dumps(id)})
+def test_only_items_are_served_and_only_by_key(client, project, tmp_path):
+    def picture(key):
+        return client.get("/api/item/picture", params={"key": key})
 
-    assert picture("red-0").headers["content-type"] == "image/jpeg"
-    for id in [str(tmp_path / "0.png"), "../0.png", 7, None]:
+    assert picture(project.items(["red-0"])[0].key).headers["content-type"] == "image/jpeg"
+    for id in [str(tmp_path / "0.png"), "../0.png", 7, ""]:
         assert picture(id).status_code == 400
     for route in ["text", "video"]:
-        assert client.get(f"/api/item/{route}", params={"id": '"red-0"'}).status_code == 400
+        assert client.get(f"/api/item/{route}", params={"key": "red-0"}).status_code == 400
     assert client.get("/static/%2e%2e/server.py").status_code == 404
     assert str(tmp_path) not in client.get("/api/progress").text
     assert "default-src 'self'" in client.get("/").headers["content-security-policy"]
@@ -62,8 +62,8 @@ def test_only_items_are_served_and_only_by_id(client, tmp_path):
 def test_requests_are_limited_and_checked(client, project):
     assert client.post("/api/answers", content=b" " * (MOST_REQUEST_BYTES + 1)).status_code == 413
     assert client.post("/api/answers", content=iter([b"{}"])).status_code == 411
-    for wish in [{"left": "NaN"}, {"left": -1}, {"left": 5, "annotator": "\udce9"}, {}]:
-        body = json.dumps({"sitting": "s", "annotator": "Ana"} | wish)
+    for request in [{"left": "NaN"}, {"left": -1}, {"left": 5, "annotator": "\udce9"}, {}]:
+        body = json.dumps({"session": "s", "annotator": "Ana"} | request)
         reply = client.post(
             "/api/queue", content=body, headers={"Content-Type": "application/json"}
         )
@@ -106,7 +106,7 @@ def test_any_address_but_loopback_gets_a_lasting_secret(tmp_path):
 
 
 def test_a_port_in_use_is_an_error_only_if_it_was_asked_for(project):
-    with Server(project) as first, Server(project) as second:
+    with WebServer(project) as first, WebServer(project) as second:
         assert first.port != second.port
         with pytest.raises(InputError, match="another --host or --port"):
-            Server(project, port=first.port)
+            WebServer(project, port=first.port)

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -5,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from farsighted.errors import ProjectError
-from farsighted.web.server import Server
+from farsighted.web.server import WebServer
 
 
 def logged(project, ids):
@@ -20,7 +21,9 @@ def once_each(given):
 def command(stack):
     def start(project):
         line = [sys.executable, "-m", "farsighted", "label", project.path, "--no-browser"]
-        server = stack.enter_context(subprocess.Popen(line, stdout=subprocess.PIPE, text=True))
+        server = stack.enter_context(
+            subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        )
         stack.callback(server.kill)
         return server, server.stdout.readline().strip()
 
@@ -32,7 +35,8 @@ def test_a_killed_server_loses_nothing(visit, command, project):
     ana = visit(link).start()
     given = ana.label(2)
     ana.saved()
-    ana.page.wait_for_timeout(1000)  # For the next pictures to be preloaded.
+    loaded = "performance.getEntriesByType('resource').filter(r => /picture/.test(r.name)).length"
+    ana.page.wait_for_function(f"() => {loaded} >= 6")
     server.kill()
     server.wait()
     given |= ana.label(3)
@@ -47,8 +51,9 @@ def test_a_killed_server_loses_nothing(visit, command, project):
     ana.saved()
     expect(ana.page.get_by_role("alert")).to_be_hidden()
     assert logged(project, project.labels()) == once_each(given)
-    server.terminate()
-    assert (server.wait(60), project.reserved()) == (0, [])
+    server.send_signal(signal.SIGINT)
+    assert "Traceback" not in server.communicate(timeout=60)[1]
+    assert (server.returncode, project.reserved()) == (0, [])
 
 
 def test_an_answer_whose_reply_was_lost_is_recorded_once(visit, project):
@@ -92,12 +97,62 @@ def test_a_failed_write_is_shown_and_retried(visit, project, monkeypatch):
 
 def test_answers_never_land_in_another_project(visit, make_project, project, swatches):
     other = make_project(swatches, name="other")
-    with Server(project, port=0) as server:
+    with WebServer(project, port=0) as server:
         ana = visit(server.access.link).start()
         ana.shown()
-    with Server(other, port=server.port):
+    with WebServer(other, port=server.port):
         given = ana.label()
         expect(ana.page.get_by_role("alert")).to_contain_text("Another project")
-    with Server(project, port=server.port):
+    with WebServer(project, port=server.port):
         ana.saved()
     assert (project.labels(), other.labels()) == (given, {})
+
+
+def test_another_tab_sends_a_closed_tabs_answers(visit, project):
+    ana = visit(project).start()
+    other = ana.new_tab()
+    other.page.route("**/api/answers*", lambda route: route.abort())
+    ana.page.route("**/api/answers*", lambda route: route.abort())
+    given = ana.label(2)
+    ana.page.close()
+    expect(other.page.locator("#saving")).to_have_text("Not saved")
+    other.page.unroute("**/api/answers*")
+    other.saved()
+    assert logged(project, given) == once_each(given)
+
+
+def test_a_picture_that_an_outage_held_up_cannot_be_skipped(visit, project):
+    ana = visit(project, before=lambda context: context.clock.install())
+    ana.page.route("**/api/item/**", lambda route: route.abort())
+    ana.start()
+    expect(ana.page.locator(".prompt")).to_contain_text("It will load by itself")
+    id = ana.item.inner_text()
+    ana.page.clock.fast_forward(4000)
+    ana.press("-", "?", "1")
+    expect(ana.page.locator("#session")).to_contain_text("15:00 left")
+    ana.page.unroute("**/api/item/**")
+    assert ana.shown() == id
+    expect(ana.page.locator(".frame img")).to_be_visible()
+    assert project.history(id) == []
+
+
+def test_progress_loads_by_itself_after_an_outage(visit, serve, taught):
+    ana = visit(site := serve(taught)).start()
+    site.stop()
+    ana.go("Progress")
+    expect(ana.page.get_by_role("alert")).to_contain_text("Trying again")
+    site.start()
+    expect(ana.page.locator(".figures")).to_contain_text("of 120 items")
+
+
+def test_a_spot_check_answered_during_a_restart_is_still_one(visit, serve, taught):
+    ana = visit(site := serve(taught)).start()
+    while ana.shown() and "Spot check" not in ana.page.locator(".prompt h2").text_content():
+        ana.label()
+    ana.saved()
+    site.stop()
+    ana.label()
+    site.start()
+    ana.saved()
+    ana.go("Progress")
+    expect(ana.page.locator(".figures")).to_contain_text("1 spot check")

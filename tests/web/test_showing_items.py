@@ -1,4 +1,3 @@
-import av
 import numpy as np
 import pillow_heif
 import pytest
@@ -10,20 +9,9 @@ from farsighted import Project, media
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b>"
 
 
-def write_ramp(path, codec):
-    """Six seconds of grey, 40 levels brighter each second."""
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, rate=10, width=64, height=48)
-        for number in range(60):
-            picture = Image.new("RGB", (64, 48), (4 * number,) * 3)
-            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
-        container.mux(stream.encode())
-    return {"id": path.name, "path": str(path)}
-
-
-def test_videos_of_every_format_play_and_seek(visit, make_project, tmp_path):
+def test_videos_of_every_format_play_and_seek(visit, make_project, write_ramp):
     codecs = {"old.avi": "mpeg4", "box.mkv": "libx264", "phone.mov": "libx265", "a.mp4": "libx264"}
-    rows = [write_ramp(tmp_path / name, codec) for name, codec in codecs.items()]
+    rows = [write_ramp(name, codec) for name, codec in codecs.items()]
     ana = visit(make_project(rows)).start()
     grey_at = """async (video, time) => {
         video.pause();
@@ -77,7 +65,7 @@ def test_a_missing_file_says_so_and_labelling_goes_on(visit, make_project, swatc
     for _ in range(3):
         if ana.shown() == "green-1":
             expect(ana.page.locator(".frame")).to_contain_text("The file is missing")
-            ana.press("Enter", "-")
+            ana.press("Enter", "1", "-")
         else:
             ana.label()
     ana.saved()
@@ -85,15 +73,19 @@ def test_a_missing_file_says_so_and_labelling_goes_on(visit, make_project, swatc
 
 
 def test_users_text_is_shown_as_text(visit, make_project):
-    rows = [{"id": f"{MARKUP} ../{n}%2F#?&+", "text": f"{MARKUP}\n{n}"} for n in range(4)]
+    rows = [
+        {"id": f"{MARKUP} ../{n}%2F#?&+", "text": f"{MARKUP}\n\n{n}", MARKUP: MARKUP}
+        for n in range(4)
+    ]
     project = make_project(rows, classes=[MARKUP])
+    project.describe_class(MARKUP, MARKUP)
     ana = visit(project).start(MARKUP)
     id = ana.shown()
     expect(ana.page.locator(".prose")).to_contain_text(MARKUP)
     ana.press("1")
     ana.saved()
     assert project.labels() == {id: (MARKUP,)}
-    for view, part in {"Grid": ".tile .prose", "Progress": "tbody", "Review": "#sitting"}.items():
+    for view, part in {"Grid": ".tile .prose", "Progress": "tbody", "Review": "#session"}.items():
         ana.go(view)
         expect(ana.page.locator(part).first).to_contain_text(MARKUP)
         assert ana.page.locator("b, img[src=x]").count() == 0
@@ -110,12 +102,14 @@ def test_a_bare_vector_shows_its_id(visit, make_project):
 
 
 def test_a_file_name_with_undecodable_bytes(visit, tmp_path, monkeypatch):
-    def embed(items, model, cluster=None):
+    def embed(items, models, cluster=None, encoding=None):
         hashes = [media.content_hash(items[0].path)]
-        yield media.Embedded(np.array([0]), np.eye(1, 4, dtype="f4"), np.array([3.0]), hashes, [])
+        vectors, prints = (np.eye(1, 4, dtype="f4"),) * len(models), [media.fingerprint(items[0])]
+        yield media.Embedded(np.array([0]), vectors, np.array([3.0]), hashes, [], prints)
 
     monkeypatch.setattr(media, "embed", embed)
-    monkeypatch.setattr(media, "resolve_model", lambda *_: media.ModelSpec("none", "1"))
+    spec = media.ModelSpec("none", "1", media.PREPROCESSING)
+    monkeypatch.setattr(media, "resolve_model", lambda *_, **__: spec)
     name = "caf\udce9 100%.png"
     (tmp_path / "photos").mkdir()
     try:
@@ -123,10 +117,24 @@ def test_a_file_name_with_undecodable_bytes(visit, tmp_path, monkeypatch):
     except OSError:
         pytest.skip("this file system refuses such names")
     project = Project(tmp_path / "project")
-    project.add(tmp_path / "photos")
+    project.add(tmp_path / "photos", model="none")
     project.add_class("dark")
     ana = visit(project).start()
+    ana.shown()
     expect(ana.page.locator(".frame img")).to_be_visible()
     ana.press("1")
     ana.saved()
     assert project.labels() == {name: ("dark",)}
+
+
+def test_a_title_stands_out_and_a_long_text_scrolls_by_key(visit, make_project):
+    row = {"id": "paper", "title": "On otters", "abstract": "A line.\n" * 300, "year": 2020}
+    ana = visit(make_project([row], text_column=["title", "abstract"])).start()
+    ana.shown()
+    expect(ana.main.get_by_role("heading")).to_have_text("On otters")
+    expect(ana.page.locator(".metadata")).to_have_text("year2020")
+    box, places = ana.page.locator(".frame .media"), []
+    for key in ["PageDown", "End", "Home"]:
+        ana.press(key)
+        places.append(box.evaluate("b => b.scrollTop / (b.scrollHeight - b.clientHeight)"))
+    assert (0 < places[0] < 0.5, places[1:]) == (True, [pytest.approx(1, abs=0.001), 0])

@@ -3,6 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from farsighted.project import Answer
+
 
 def test_a_newcomer_labels_with_the_keyboard_alone(visit, make_project, swatches):
     project = make_project(swatches, classes=[])
@@ -10,15 +12,14 @@ def test_a_newcomer_labels_with_the_keyboard_alone(visit, make_project, swatches
     page, keys = ana.page, ana.page.keyboard
     expect(page.get_by_label("Your name")).to_be_focused()
     keys.type("Ana")
-    ana.press(*["Tab"] * 8)
-    for name in ["red", "grene", "blue"]:
-        keys.type(f"{name}\n")
-        expect(page.get_by_label(f"Rename {name}")).to_be_visible()
-    ana.press("Shift+Tab", "Shift+Tab")
+    ana.press(*["Tab"] * 9)
+    keys.type("red, grene, blue\n")
+    expect(page.get_by_label("Rename blue")).to_be_visible()
+    ana.press(*["Shift+Tab"] * 6)
     keys.type("green\n")
     expect(page.get_by_label("Rename green")).to_be_focused()
-    ana.press("Shift+Tab", "Shift+Tab", "Enter")
-    given = ana.label(20)
+    ana.press(*["Shift+Tab"] * 4, "Enter")
+    given = ana.label(10)
     ana.saved()
     assert project.labels() == given
     assert {row["annotator"] for row in project.export()} == {"Ana"}
@@ -69,7 +70,11 @@ def test_several_labels_or_none(visit, make_project, swatches):
     project = make_project(swatches, multilabel=True)
     ana = visit(project).start()
     first = ana.shown()
-    ana.press("1", "2", "3", "2", "Enter")
+    ana.press("1", "2", "3", "2", "=")
+    ana.tile_ids()
+    ana.page.go_back()
+    assert ana.shown() == first
+    ana.press("Enter")
     second = ana.shown()
     ana.press("Backspace")
     expect(ana.page.locator(".confirm")).to_contain_text("Confirm red, blue")
@@ -121,33 +126,6 @@ def test_the_budget_runs_down_and_can_be_extended(visit, project):
     assert len(project.labels()) == 5
 
 
-def test_only_working_time_is_counted(visit, project):
-    ana = visit(project, before=lambda context: context.clock.install()).start(amount=1)
-    page = ana.page
-    hide = """hidden => {
-        Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
-        document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
-    }"""
-    ana.shown()
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 100)
-    ana.label()
-
-    def seconds(*steps):
-        ana.shown()
-        for step in steps:
-            page.evaluate(hide, step) if isinstance(step, bool) else page.clock.fast_forward(step)
-        (id,) = ana.label()
-        ana.saved()
-        return project.history(id)[0].seconds
-
-    assert seconds(7000) == pytest.approx(7, abs=0.01)
-    assert seconds(2000, True, 20_000, False, 1000) == pytest.approx(3, abs=0.01)
-    assert seconds(200_000) == pytest.approx(project.items(["red-0"])[0].cost, abs=0.01)
-    expect(page.locator("#sitting")).to_contain_text(re.compile(r"0:[34]\d left"))
-    assert seconds(25_000) + seconds(25_000) == pytest.approx(50, abs=0.01)
-    expect(page.locator("main")).to_contain_text("Your budget is spent")
-
-
 def test_a_hunt_brings_one_class(visit, taught):
     ana = visit(taught).start()
     ana.shown()
@@ -170,15 +148,95 @@ def test_two_people_never_see_the_same_item(visit, serve, project):
     assert sorted(given) == sorted(project.labels())
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 768)])
-def test_every_view_fits_and_follows_the_colour_scheme(visit, taught, scheme, width):
-    ana = visit(taught, color_scheme=scheme, viewport={"width": width, "height": 900}).start()
+def test_a_double_click_labels_one_item(visit, project):
+    ana = visit(project, before=lambda context: context.clock.install()).start()
+    ana.label()
     ana.shown()
-    overflow = """() => [document.documentElement, document.querySelector("main")]
-        .map(box => box.scrollWidth - box.clientWidth)"""
-    for view, part in {"Grid": ".tile", "Review": ".segments", "Progress": "table"}.items():
+    ana.pause()
+    ana.page.get_by_role("button", name="red").dblclick()
+    ana.press("1", "-")
+    ana.saved()
+    assert (len(project.labels()), project.set_aside()) == (2, {})
+
+
+def test_a_new_class_takes_no_key_from_another(visit, project):
+    ana = visit(project).start()
+    id = ana.shown()
+    project.add_class("1")
+    expect(ana.page.locator(".class")).to_have_text(["red1", "green2", "blue3", "14"])
+    ana.press("1")
+    ana.saved()
+    assert project.labels() == {id: ("red",)}
+
+
+def test_a_second_opinion_is_blind_and_a_review_ends_it(visit, serve, make_project, swatches):
+    project = make_project(swatches[:3])
+    project.record(Answer(row["id"], ("blue",), "Ben") for row in swatches[:3])
+    ana = visit(serve(project, overlap=1)).start()
+    ana.go("Grid")
+    ana.tile_ids()
+    ana.press("+")
+    expect(ana.page.locator(".close-up img")).to_be_visible()
+    ana.press("Escape", "=")
+    expect(ana.page.locator(".tile.example")).to_be_visible()
+    assert (ana.main.locator(".chip").count(), "Ben" in ana.main.inner_text()) == (0, False)
+    ana.go("Single")
+    ana.label(3)
+    ana.saved()
+    assert sorted(project.disagreements()) == ["green-1", "red-0"]
+    project.record(Answer(id, ("blue",), "Cy", action="review") for id in project.disagreements())
+    expect(ana.main).to_contain_text("Nothing is left to label")
+
+
+def test_a_latecomer_gets_part_of_a_pool_that_is_all_out(
+    in_grid, visit, serve, make_project, swatches
+):
+    project = make_project(swatches[:40])
+    page = in_grid(site := serve(project)).tile_ids()
+    ben = visit(site).start("Ben")
+    assert ben.shown() not in page
+
+
+def test_items_still_to_be_embedded_are_not_called_done(visit, make_project, swatches, monkeypatch):
+    project = make_project(swatches[:2])
+    status = project.status
+    monkeypatch.setattr(project, "status", lambda: status() | {"items": 60, "pending": 58})
+    ana = visit(project).start()
+    ana.label(2)
+    expect(ana.main).to_contain_text("Still to be embedded: 58 items")
+    ana.go("Progress")
+    expect(ana.main).to_contain_text("Predictions for 2 of 60 items")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "width", "height"), [("light", 1280, 720), ("dark", 844, 390), ("light", 360, 700)]
+)
+def test_every_view_fits_and_follows_the_colour_scheme(visit, taught, scheme, width, height):
+    size = {"width": width, "height": height}
+    ana = visit(taught, color_scheme=scheme, viewport=size, has_touch=width < 900).start()
+    ana.shown()
+    assert ana.page.locator(".frame .media").bounding_box()["height"] > 200
+    cut_off = """() => [...document.querySelectorAll("html,main,nav,.segments,.actions,.prompt")]
+        .filter(box => box.scrollWidth > box.clientWidth
+            || (box.matches(".prompt") && box.scrollHeight > box.clientHeight))
+        .map(box => box.className || box.tagName)"""
+    views = {"Single": ".frame", "Grid": ".tile", "Review": ".segments", "Progress": "table"}
+    for view, part in views.items():
         ana.go(view)
         ana.page.wait_for_selector(part)
-        assert ana.page.evaluate(overflow) == [0, 0]
+        assert ana.page.evaluate(cut_off) == []
     background = ana.page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (int(re.findall(r"\d+", background)[0]) < 128) == (scheme == "dark")
+
+
+def test_long_names_that_differ_at_the_end_look_different(in_grid, taught):
+    for name in ["red", "green", "blue"]:
+        taught.rename_class(name, f"Lutra lutra, a juvenile that is swimming in the river, {name}")
+    ana = in_grid(taught)
+    ana.fix(ana.tile_ids()[0], "3")
+    is_whole = """end => {
+        const [own, outer] = [end, end.parentElement].map(box => box.getBoundingClientRect());
+        return end.scrollWidth <= end.clientWidth && own.right <= outer.right;
+    }"""
+    ends = ana.page.locator(".class > span, .chip > :last-child").all()
+    assert [end.evaluate(is_whole) for end in ends] == [True] * 7

@@ -29,6 +29,10 @@ def label(
     rate: Annotated[
         float | None, text_option("MONEY", "Hourly pay, if the project's costs are in money.")
     ] = None,
+    where: Annotated[
+        list[str] | None,
+        text_option("CONDITION", "Offer only items whose metadata fits, as in site=river."),
+    ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Serve the labelling page, and print its link.
@@ -39,5 +43,21 @@ def label(
     """
     from farsighted.web import serve
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop as tidily as on Ctrl-C.
-    serve(folder, host=host, port=port, open_browser=browser, url=url, overlap=overlap, rate=rate)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _stop_tidily)
+    serve(
+        folder,
+        host=host,
+        port=port,
+        open_browser=browser,
+        url=url,
+        overlap=overlap,
+        rate=rate,
+        where=where or (),
+    )
+
+
+def _stop_tidily(number: int, frame: object) -> None:
+    """A second Ctrl-C ends the process at once. Every saved answer is on disk already."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    raise KeyboardInterrupt

@@ -1,9 +1,18 @@
-"""What the labelling page asks of a project: queues of items, saved answers and review."""
+"""What the labelling page asks of a project: queues of items, saved answers and review lists."""
 
+from farsighted.labelling.browsing import Browser, ListName
 from farsighted.labelling.cards import Card
-from farsighted.labelling.dealer import Terms
-from farsighted.labelling.desk import Desk
-from farsighted.labelling.review import Listing, Review
-from farsighted.labelling.sitting import Wish
+from farsighted.labelling.prefetcher import Settings
+from farsighted.labelling.server import LabellingServer
+from farsighted.labelling.session import QueueRequest
+from farsighted.labelling.writer import PageAnswer
 
-__all__ = ["Card", "Desk", "Listing", "Review", "Terms", "Wish"]
+__all__ = [
+    "Browser",
+    "Card",
+    "LabellingServer",
+    "ListName",
+    "PageAnswer",
+    "QueueRequest",
+    "Settings",
+]

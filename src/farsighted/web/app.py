@@ -9,24 +9,25 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from farsighted.errors import FarsightedError, InputError
-from farsighted.labelling import Desk
+from farsighted.errors import FarsightedError, InputError, ProjectError
+from farsighted.labelling import Browser, LabellingServer
 from farsighted.web.access import Access
 from farsighted.web.guard import Guard
 from farsighted.web.item_routes import item_routes
 from farsighted.web.replies import Json, problem
-from farsighted.web.routes import labelling_routes, result_routes
+from farsighted.web.routes import labelling_routes, project_routes
 
 _STATIC = Path(__file__).parent / "static"
 
 
-def make_app(desk: Desk, access: Access) -> ASGIApp:
+def make_app(server: LabellingServer, access: Access) -> ASGIApp:
     # The Windows registry may call scripts plain text, which browsers then refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None)
-    app.include_router(labelling_routes(desk), prefix="/api")
-    app.include_router(result_routes(desk), prefix="/api")
-    app.include_router(item_routes(desk), prefix="/api/item")
+    browser = Browser(server.project, server.settings.where)
+    app.include_router(project_routes(server), prefix="/api")
+    app.include_router(labelling_routes(server, browser), prefix="/api")
+    app.include_router(item_routes(server), prefix="/api/item")
     app.mount("/static", StaticFiles(directory=_STATIC))
 
     @app.get("/")
@@ -37,6 +38,8 @@ def make_app(desk: Desk, access: Access) -> ASGIApp:
     @app.exception_handler(OSError)
     async def expected(request: Request, error: Exception) -> Json:
         text = getattr(error, "strerror", None) or str(error)
+        if isinstance(error, ProjectError):  # The store is busy or full: the page tries again.
+            return problem(503, text)
         return problem(400 if isinstance(error, InputError) else 500, text)
 
     @app.exception_handler(RequestValidationError)
@@ -44,4 +47,4 @@ def make_app(desk: Desk, access: Access) -> ASGIApp:
         first = error.errors()[0]
         return problem(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
 
-    return Guard(app, access, desk.project.uid)
+    return Guard(app, access, server.project.uid)

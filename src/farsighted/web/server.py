@@ -1,18 +1,21 @@
 """Listening for the page's requests."""
 
+import asyncio
+import logging
 import os
 import socket
 import sys
 import threading
 import webbrowser
 import zlib
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import uvicorn
 
 from farsighted.errors import InputError
-from farsighted.labelling import Desk, Terms
+from farsighted.labelling import LabellingServer, Settings
 from farsighted.project import Project
 from farsighted.web.access import Access
 from farsighted.web.app import make_app
@@ -30,6 +33,7 @@ def serve(
     url: str | None = None,
     overlap: float = 0.0,
     rate: float | None = None,
+    where: str | Sequence[str] = (),
 ) -> None:
     """Print the page's link and serve it until interrupted.
 
@@ -37,21 +41,19 @@ def serve(
     """
     if not isinstance(project, Project):
         project = Project(project)
-    with (
-        suppress(KeyboardInterrupt),
-        Server(project, host, port, url, Terms(overlap, rate)) as server,
-    ):
+    settings = Settings(overlap, rate, (where,) if isinstance(where, str) else tuple(where))
+    with suppress(KeyboardInterrupt), WebServer(project, host, port, url, settings) as server:
         print(server.access.link, flush=True)
         print("Open the link to label, and press Ctrl-C to stop.", file=sys.stderr)
         if server.access.secret:
             print("Anyone with the link can see and label the items.", file=sys.stderr)
         if open_browser:  # Some browsers are not left running in the background.
             threading.Thread(target=webbrowser.open, args=[server.access.link], daemon=True).start()
-        server.desk.warm_up()
+        server.labelling.warm_up()
         server.wait()
 
 
-class Server(ExitStack):
+class WebServer(ExitStack):
     """Serves on a thread of its own, which suits a notebook too, until the block is left."""
 
     def __init__(
@@ -60,16 +62,16 @@ class Server(ExitStack):
         host: str = "127.0.0.1",
         port: int | None = None,
         url: str | None = None,
-        terms: Terms | None = None,
+        settings: Settings | None = None,
     ) -> None:
         super().__init__()
         with ExitStack() as opened:
-            self.desk = opened.enter_context(closing(Desk(project, terms)))
+            self.labelling = opened.enter_context(closing(LabellingServer(project, settings)))
             listener = opened.enter_context(_listen(host, port, project.uid))
             self.port: int = listener.getsockname()[1]
             self.access = Access.plan(project.path, host, self.port, url)
             config = uvicorn.Config(
-                make_app(self.desk, self.access),
+                make_app(self.labelling, self.access),
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -79,20 +81,33 @@ class Server(ExitStack):
                 timeout_graceful_shutdown=_SECONDS_TO_FINISH_REQUESTS,
             )
             self._uvicorn = uvicorn.Server(config)
-            self._thread = threading.Thread(
-                target=self._uvicorn.run, args=[[listener]], daemon=True
-            )
-            self._thread.start()
+            # Not the thread's own `join`, which Ctrl-C can leave believing that it has ended.
+            self._ended = threading.Event()
+            threading.Thread(target=self._run, args=[listener], daemon=True).start()
             opened.callback(self._stop)
             self.push(opened.pop_all())
 
     def wait(self) -> None:
-        while self._thread.is_alive():
-            self._thread.join(0.5)  # On Windows, Ctrl-C cannot interrupt an endless wait.
+        while not self._ended.wait(0.5):  # On Windows, Ctrl-C cannot interrupt an endless wait.
+            pass
+
+    def _run(self, listener: socket.socket) -> None:
+        try:
+            self._uvicorn.run([listener])
+        finally:
+            self._ended.set()
 
     def _stop(self) -> None:
+        # Requests that outlast the wait are cancelled, which is no fault worth a traceback.
+        logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
         self._uvicorn.should_exit = True
-        self._thread.join()
+        # A thread that is still converting a video or predicting cannot be cancelled.
+        self._ended.wait(2 * _SECONDS_TO_FINISH_REQUESTS)
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    error = record.exc_info and record.exc_info[1]
+    return not isinstance(error, asyncio.CancelledError) and "graceful" not in str(record.msg)
 
 
 def _listen(host: str, port: int | None, project_uid: str) -> socket.socket:

@@ -20,18 +20,21 @@ class Connection extends Watched {
 
 export const connection = new Connection();
 
-/** The project's uid, name, kind and so on, once `openProject` has finished. */
-export const project = {};
+/** The project's uid, name, goal and so on, once `refresh` has first finished. */
+class Project extends Watched {
+  async refresh() {
+    const signal = this.uid ? AbortSignal.timeout(4 * TIMEOUT_MS) : null;
+    Object.assign(this, await request(url("project"), { signal }));
+    this.changed();
+  }
+}
 
-export const openProject = async () => Object.assign(project, await get("project"));
+export const project = new Project();
 
 // Every request names its project, in case another one is later served at this address.
 export function url(path, query = {}) {
   return `api/${path}?${new URLSearchParams({ project: project.uid ?? "", ...query })}`;
 }
-
-// As JSON, an id survives even the undecodable bytes of a file name.
-export const itemQuery = (card) => ({ id: JSON.stringify(card.id) });
 
 export const get = (path, query) => request(url(path, query));
 
@@ -56,17 +59,31 @@ export async function request(address, options) {
     throw unreachable("The server cannot be reached.");
   }
   if ([403, 409, 502, 503, 504].includes(response.status)) {
-    throw unreachable(reply?.problem ?? "The server cannot be reached.");
+    throw unreachable(sentence(reply?.problem ?? "the server cannot be reached"));
   }
   connection.report(null);
-  if (!response.ok)
-    throw new Error(sentence(reply?.problem ?? `the server failed (${response.status})`));
-  return reply;
+  if (response.ok) return reply;
+  // Only a refusal comes with a reason. A server that is stopping fails without one.
+  if (!reply) throw unreachable(`The server failed (${response.status}).`);
+  throw new Error(sentence(reply.problem));
 }
 
 function unreachable(problem) {
   connection.report(problem);
   return new Unreachable(problem);
+}
+
+/** Run `attempt` until the server is there to answer it, or until it is no longer `wanted`. */
+export async function persist(attempt, wanted = () => true) {
+  for (;;) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof Unreachable)) throw error;
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+      if (!wanted()) throw error;
+    }
+  }
 }
 
 // crypto.randomUUID is missing from pages shared over plain HTTP.

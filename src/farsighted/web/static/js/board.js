@@ -1,25 +1,21 @@
 // Thumbnails in groups, with a cursor, a selection, and a close-up of the one under the cursor.
 
-import { project } from "./api.js";
-import { withClass } from "./classes.js";
 import { closeUp } from "./closeup.js";
 import { el, fill } from "./dom.js";
-import { Shown, silentPreview } from "./media.js";
+import { UsualViewer, viewerFor } from "./viewers/index.js";
+import { scrollPages } from "./viewers/viewer.js";
 
-/** One item on the board, with the answer that it would get. */
+const SHARE_IN_SIGHT = 0.6;
+
+/** One item on the board. It holds no answer: unconfirmed ones are drafts. */
 export class Tile {
-  action = "label";
-  edited = false;
+  /** When it was first loaded and in sight. */
+  seenAt = null;
 
-  /** `labels` is null while there is nothing to confirm. */
-  constructor(card, labels, shown = new Shown(card, "small")) {
-    Object.assign(this, { card, labels, shown });
+  constructor(card, viewer = viewerFor(card, "small")) {
+    Object.assign(this, { card, viewer });
     this.caption = el("div.caption");
-    this.element = el("div.tile", { role: "option", title: card.id }, shown.element, this.caption);
-  }
-
-  set(action, labels = null) {
-    Object.assign(this, { action, labels, edited: true });
+    this.element = el("div.tile", { role: "option", title: card.id }, viewer.element, this.caption);
   }
 }
 
@@ -29,7 +25,7 @@ export class Board {
   #selected = new Set();
   #selectionUsed = false;
   #closeUp = null;
-  #preview = null;
+  #previewed = null;
   #groups = el("div.groups", {
     role: "listbox",
     "aria-multiselectable": "true",
@@ -37,11 +33,12 @@ export class Board {
     tabindex: 0,
   });
   #footer = el("div.row.more");
-  #scroller = el("div.scroller", {}, this.#groups, this.#footer);
-  element = el(`div.board.of-${project.kind}`, {}, this.#scroller);
+  #scroller = el("div.scroller", { onscroll: () => this.#noteSeen() }, this.#groups, this.#footer);
+  element = el("div.board", { "data-wide": UsualViewer.wide }, this.#scroller);
 
   constructor(onChange) {
     this.onChange = onChange;
+    new ResizeObserver(() => this.#noteSeen()).observe(this.#scroller);
   }
 
   /** The tiles that a key applies to. */
@@ -58,18 +55,11 @@ export class Board {
     return this.#closeUp !== null;
   }
 
-  /** The classes that every target has. */
-  get marked() {
-    const [first, ...rest] = this.targets;
-    return (first?.labels ?? []).filter((name) =>
-      rest.every((tile) => tile.labels?.includes(name)),
-    );
-  }
-
   /** Start afresh, with a message in place of tiles if one is given. */
   clear(message) {
-    this.back();
-    this.#preview?.remove();
+    this.#closeUp?.close();
+    this.#closeUp = null;
+    this.#play(null);
     this.#selected.clear();
     [this.tiles, this.cursor] = [[], null];
     fill(this.#groups);
@@ -81,8 +71,14 @@ export class Board {
     fill(this.#footer, ...children);
   }
 
-  /** Add a group, or with no heading add to the last one. */
-  add(heading, tiles) {
+  /** Add pairs of a heading and its tiles. Those with no heading join the last group. */
+  add(groups) {
+    for (const [heading, tiles] of groups) this.#addGroup(heading, tiles);
+    this.cursor ??= this.tiles[0] ?? null;
+    this.#changed();
+  }
+
+  #addGroup(heading, tiles) {
     if (heading || !this.#groups.lastChild) {
       const title = heading && el("h2", {}, heading);
       this.#groups.append(el("section.group", { role: "group" }, title, el("div.tiles")));
@@ -93,17 +89,13 @@ export class Board {
       tile.element.ondblclick = () => this.closer();
       tile.element.onpointerenter = () => this.#play(tile);
       this.#groups.lastChild.lastChild.append(tile.element);
+      if (!tile.viewer.loaded) tile.viewer.ready.then(() => this.#changed());
     }
-    this.cursor ??= this.tiles[0];
-    this.#changed();
   }
 
-  /** Give the targets a class, or in a multi-label project toggle it. */
-  choose(name) {
-    const present = !this.marked.includes(name);
-    for (const tile of this.targets) tile.set("label", withClass(tile.labels ?? [], name, present));
+  /** Say that the selection has been given a class. */
+  useSelection() {
     this.#selectionUsed = true;
-    this.#changed();
   }
 
   /** Finish with the targets: drop the selection or, if there is none, go to the next tile. */
@@ -130,12 +122,12 @@ export class Board {
   }
 
   space() {
-    if (this.#closeUp) this.#closeUp.shown.togglePlay();
+    if (this.#closeUp) this.#closeUp.viewer.togglePlay();
     else if (this.cursor) this.#click(this.cursor, {});
   }
 
-  selectAll() {
-    this.#select(this.tiles);
+  select(tiles) {
+    this.#select(tiles);
     this.#changed();
   }
 
@@ -155,13 +147,32 @@ export class Board {
     return true;
   }
 
-  /** Scroll on if the last tile is out of sight. False if it is in sight already. */
-  revealMore() {
-    const { top, height } = this.tiles.at(-1).element.getBoundingClientRect();
+  scroll(pages) {
+    if (this.#closeUp) this.#closeUp.viewer.scroll(pages);
+    else scrollPages(this.#scroller, pages);
+  }
+
+  /** Bring a tile to the top, with its heading. */
+  reveal(tile) {
+    tile.element.scrollIntoView({ block: "start" });
+    this.#noteSeen();
+  }
+
+  #noteSeen() {
+    if (this.#findSeen()) this.onChange();
+  }
+
+  #findSeen() {
     const frame = this.#scroller.getBoundingClientRect();
-    if (top + 0.6 * height <= frame.bottom) return false;
-    this.#scroller.scrollBy(0, frame.height - height);
-    return true;
+    const inSight = (tile) => {
+      if (this.#closeUp) return tile === this.cursor;
+      const { top, bottom, height } = tile.element.getBoundingClientRect();
+      const shown = Math.min(bottom, frame.bottom) - Math.max(top, frame.top);
+      return shown > SHARE_IN_SIGHT * Math.min(height, frame.height);
+    };
+    const fresh = this.tiles.filter((t) => t.seenAt === null && t.viewer.loaded && inSight(t));
+    for (const tile of fresh) tile.seenAt = performance.now();
+    return fresh.length > 0;
   }
 
   #click(tile, { shiftKey }) {
@@ -180,6 +191,7 @@ export class Board {
   }
 
   #neighbour(dx, dy) {
+    if (!this.cursor) return null;
     if (dx) return this.tiles[this.tiles.indexOf(this.cursor) + dx] ?? this.cursor;
     const from = this.cursor.element.getBoundingClientRect();
     const gaps = this.tiles.map(({ element }) => {
@@ -197,12 +209,10 @@ export class Board {
     this.element.append(this.#closeUp.element);
   }
 
-  #play({ card, shown }) {
-    if (card.kind !== "video" || shown.problem || shown.element.contains(this.#preview)) return;
-    this.#preview?.removeAttribute("src");
-    this.#preview?.load();
-    this.#preview?.remove();
-    this.#preview = shown.element.appendChild(silentPreview(card));
+  #play(tile) {
+    if (tile !== this.#previewed) this.#previewed?.viewer.preview(false);
+    this.#previewed = tile;
+    tile?.viewer.preview(true);
   }
 
   #changed() {
@@ -211,6 +221,7 @@ export class Board {
       tile.element.classList.toggle("cursor", tile === this.cursor);
     }
     this.#groups.setAttribute("aria-activedescendant", this.cursor?.element.id ?? "");
+    this.#findSeen();
     this.onChange();
   }
 }

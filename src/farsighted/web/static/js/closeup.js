@@ -1,34 +1,43 @@
-// One item at full size over a board, with every answer that it has been given.
+// One item at full size over a board, with its metadata and the answers that it has been given.
 
-import { get, itemQuery } from "./api.js";
-import { chips } from "./classes.js";
+import { persist, post } from "./api.js";
+import { chip, classes } from "./classes.js";
 import { el, fill } from "./dom.js";
-import { Shown, caption } from "./media.js";
+import { outbox } from "./outbox.js";
+import { session } from "./session.js";
+import { caption, metadata, viewerFor } from "./viewers/index.js";
 
 const DEEDS = {
   label: "labelled it",
   review: "reviewed it as",
   skip: "skipped it",
   unsure: "was unsure",
-  undo: "took that back",
+  undo: "took an answer back",
 };
 
 export function closeUp(card, onClose) {
-  const shown = new Shown(card, "large");
+  const viewer = viewerFor(card, "large");
   const history = el("ol.history", { "aria-label": "History" });
   const button = el("button", { onclick: onClose }, "Close", el("kbd", {}, "Esc"));
   const bar = el("div.toolbar", {}, el("div.row", {}, caption(card)), button);
-  const element = el("div.close-up", {}, bar, shown.element, history);
-  shown.ready.then(() => shown.play());
-  get("item/history", itemQuery(card)).then(
-    (answers) => fill(history, answers.map(line).reverse()),
-    (error) => fill(history, el("li", {}, error.message)),
-  );
+  const facts = el("dl.metadata", {}, metadata(card));
+  const element = el("div.close-up", {}, bar, facts, viewer.element, history);
+  viewer.ready.then(() => viewer.play());
+  const read = () => post("history", { key: card.key, annotator: session.annotator });
+  if (!card.second_opinion) {
+    outbox
+      .flush()
+      .then(() => persist(read, () => element.isConnected))
+      .then(
+        (answers) => fill(history, answers.map(line).reverse()),
+        (error) => fill(history, el("li", {}, error.message)),
+      );
+  }
   const close = () => {
-    shown.discard();
+    viewer.discard();
     element.remove();
   };
-  return { element, shown, close };
+  return { element, viewer, close };
 }
 
 function line({ annotator, action, labels, made_at }) {
@@ -36,12 +45,13 @@ function line({ annotator, action, labels, made_at }) {
     dateStyle: "medium",
     timeStyle: "short",
   });
+  const given = labels.length ? labels.map((n) => chip(n, classes.named(n)?.key)) : chip("none");
   return el(
     "li",
     {},
     el("strong", {}, annotator || "Someone"),
     DEEDS[action],
-    ["label", "review"].includes(action) && chips(labels),
+    ["label", "review"].includes(action) && given,
     el("time.plain", {}, when),
   );
 }

@@ -16,7 +16,7 @@ export function svg(name, attributes = {}, ...children) {
 
 /** Replace an element's children, leaving out those that are false or missing. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat().filter((child) => child || child === 0));
+  element.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
   return element;
 }
 
@@ -47,6 +47,27 @@ export function toast(text) {
   toastTimer = setTimeout(() => ($("#toast").hidden = true), 6000);
 }
 
+/** Put a question, and resolve to the place of the choice made. The first is the safe one. */
+export function ask(title, text, ...choices) {
+  const buttons = choices.map((choice, value) => el("button", { value }, choice));
+  const form = el("form.row", { method: "dialog" }, buttons);
+  const dialog = el(
+    "dialog",
+    { "aria-label": title },
+    el("h2", {}, title),
+    el("p", {}, text),
+    form,
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(Number(dialog.returnValue));
+    };
+  });
+}
+
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Something whose changes others can follow. */
@@ -57,7 +78,7 @@ export class Watched {
     this.#watchers.push(watcher);
   }
 
-  changed() {
-    for (const watcher of this.#watchers) watcher();
+  changed(details) {
+    for (const watcher of this.#watchers) watcher(details);
   }
 }

@@ -29,3 +29,10 @@ export function duration(seconds) {
   const hours = `${number(Math.floor(minutes / 60))} h`;
   return minutes % 60 ? `${hours} ${minutes % 60} min` : hours;
 }
+
+/** A bound or a goal, never rounded up to more than is so. */
+export const atLeast = (share) => `${Math.floor(share * 1000 + 1e-6) / 10}%`;
+
+/** An interval, rounded outwards. */
+export const between = (low, high) =>
+  `${Math.floor(low * 100 + 1e-6)}% to ${Math.ceil(high * 100 - 1e-6)}%`;

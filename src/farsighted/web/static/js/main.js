@@ -1,11 +1,13 @@
-// Waits for the project, which every view needs, then starts the page.
+// Waits for the project, which every view needs, then starts the page and keeps up with changes.
 
-import { openProject } from "./api.js";
+import { project } from "./api.js";
 import { $, el, fill, sleep } from "./dom.js";
+
+const REFRESH_MS = 3000;
 
 for (;;) {
   try {
-    await openProject();
+    await project.refresh();
     break;
   } catch (error) {
     fill($("main"), el("p.notice", {}, `${error.message} Trying again.`));
@@ -13,3 +15,8 @@ for (;;) {
   }
 }
 await import("./router.js");
+for (;;) {
+  await sleep(REFRESH_MS);
+  // The header reports a failure.
+  if (!document.hidden) await project.refresh().catch(() => {});
+}

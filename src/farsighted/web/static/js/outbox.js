@@ -1,54 +1,65 @@
 // Answers on their way to disk. Each stays in the browser's storage until the server has
-// confirmed it, and carries a token, so that sending it twice records it once.
+// confirmed it, and carries a token, so that sending it twice, or from two tabs, records it once.
 
-import { post, project, randomToken } from "./api.js";
+import { post } from "./api.js";
+import { classes } from "./classes.js";
 import { Watched, sleep, toast } from "./dom.js";
+import { drafts } from "./drafts.js";
+import { SharedMap } from "./storage.js";
 
-const PREFIX = `farsighted:${project.uid}:answer:`;
 const MOST_AT_ONCE = 100;
 const RETRY_MS = 1000;
+// Another tab's answer that is this old was left behind.
+const LEFT_BEHIND_MS = 2000;
+
+const stored = new SharedMap("outbox");
 
 class Outbox extends Watched {
   problem = null;
-  #waiting = leftBehind();
-  #onSaved = new Map();
+  #own = new Map();
+  #refused = new Set();
   #sending = null;
   #order = 0;
 
-  get size() {
-    return this.#waiting.length;
+  /** Every tab's answers, oldest first. */
+  get waiting() {
+    return [...new Map([...stored.entries(), ...this.#own]).values()].sort(
+      (a, b) => a.order - b.order,
+    );
   }
 
-  /** Resolves to true once the answer is on disk, or to false if the server refuses it. */
-  send(answer) {
-    this.#order = Math.max(Date.now(), this.#order + 1);
-    const entry = { ...answer, token: randomToken(), order: this.#order };
-    try {
-      // One key an answer, so that tabs never overwrite each other's.
-      localStorage.setItem(PREFIX + entry.token, JSON.stringify(entry));
-    } catch {
-      toast("The browser's storage is full. Keep this tab open until everything is saved.");
+  /** "saving", "saved" or "refused". */
+  stateOf(token) {
+    if (this.#own.has(token) || stored.get(token)) return "saving";
+    return this.#refused.has(token) ? "refused" : "saved";
+  }
+
+  send(answers) {
+    for (const answer of answers) {
+      this.#order = Math.max(Date.now(), this.#order + 1);
+      this.#own.set(answer.token, { ...answer, order: this.#order });
+      stored.set(answer.token, this.#own.get(answer.token));
     }
-    this.#waiting.push(entry);
     this.changed();
     this.flush();
-    return new Promise((resolve) => this.#onSaved.set(entry.token, resolve));
   }
 
   /** Resolves once nothing is waiting. */
   flush() {
-    // It starts after the present task, so that a page of answers goes as one request.
     this.#sending ??= Promise.resolve().then(() => this.#sendAll());
     return this.#sending;
   }
 
+  sendLeftBehind() {
+    const [oldest] = this.waiting;
+    if (oldest && Math.abs(Date.now() - oldest.order) > LEFT_BEHIND_MS) this.flush();
+  }
+
   async #sendAll() {
-    while (this.size) {
-      const answers = this.#waiting.slice(0, MOST_AT_ONCE);
+    for (let answers; (answers = this.waiting.slice(0, MOST_AT_ONCE)).length;) {
       try {
         const { refused } = await post("answers", { answers });
-        for (const { token } of answers) this.#settle(token, refused[token]);
-        this.#waiting.splice(0, answers.length);
+        for (const answer of answers) this.#settle(answer, refused[answer.token]);
         this.problem = null;
       } catch (error) {
         this.problem = error.message;
@@ -56,26 +67,36 @@ class Outbox extends Watched {
       this.changed();
       if (this.problem) await sleep(RETRY_MS);
     }
-    this.#sending = null;
+    [this.#sending, this.problem] = [null, null];
+    this.changed();
   }
 
-  #settle(token, refusal) {
-    localStorage.removeItem(PREFIX + token);
-    if (refusal) toast(`One answer was not saved: ${refusal}`);
-    this.#onSaved.get(token)?.(!refusal);
-    this.#onSaved.delete(token);
+  #settle({ token, key, annotator, action, classes, chosen }, refusal) {
+    if (refusal) {
+      this.#refused.add(token);
+      // What the person chose is kept for them to look at again. A mere suggestion is not.
+      if (refusal.stale && chosen) {
+        drafts.put([[key, { action: "label", classes, overtaken: true }]], annotator);
+      }
+      const late = "Some items were labelled after they were shown here. Those labels stand.";
+      if (action !== "undo") toast(refusal.stale ? late : `Not saved: ${refusal.problem}.`);
+    }
+    stored.delete(token);
+    this.#own.delete(token);
   }
 }
 
-function leftBehind() {
-  return Object.keys(localStorage)
-    .filter((key) => key.startsWith(PREFIX))
-    .map((key) => JSON.parse(localStorage.getItem(key)))
-    .sort((a, b) => a.order - b.order);
+// The page of format-1 projects stored its unsent answers by id and class name.
+const older = new SharedMap("answer");
+for (const [token, { id, labels = [], ...answer }] of older.entries()) {
+  const keys = labels.map((name) => classes.named(name)?.key ?? -1);
+  stored.set(token, { ...answer, key: id, classes: keys });
+  older.delete(token);
 }
 
 export const outbox = new Outbox();
-export const unsentAtLoad = leftBehind();
 outbox.flush();
+stored.watch(() => outbox.changed());
+setInterval(() => outbox.sendLeftBehind(), RETRY_MS);
 
-addEventListener("beforeunload", (event) => outbox.size && event.preventDefault());
+addEventListener("beforeunload", (event) => outbox.waiting.length && event.preventDefault());

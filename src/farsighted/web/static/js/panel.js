@@ -1,6 +1,6 @@
 // The classes and actions beside the items. It passes every choice to the view on show.
 
-import { classes } from "./classes.js";
+import { NONE, classes, hue, namesIn } from "./classes.js";
 import { $, el, fill, toast } from "./dom.js";
 
 const ACTIONS = [
@@ -10,6 +10,8 @@ const ACTIONS = [
   ["similar", "More like this", "="],
 ];
 
+const DOUBLE_CLICK_MS = 450;
+
 const alphabetically = new Intl.Collator(undefined, { numeric: true }).compare;
 
 class Panel {
@@ -18,8 +20,15 @@ class Panel {
   #buttons = new Map();
   #matches = [];
   #highlighted = 0;
+  #clickedAt = -Infinity;
   #prompt = el("div.prompt");
-  #confirm = el("button.primary.confirm", { onclick: () => this.#act("confirm") });
+  #confirmText = el("span");
+  #confirm = el(
+    "button.primary.confirm",
+    { onclick: () => this.#act("confirm") },
+    this.#confirmText,
+    hint("Enter"),
+  );
   #list = el("div.class-list", { role: "group", "aria-label": "Classes" });
   #actions = ACTIONS.map(([action, text, key]) =>
     el("button", { name: action, onclick: () => this.#act(action) }, text, hint(key)),
@@ -43,6 +52,7 @@ class Panel {
     );
     // A clicked button must not keep the focus, or Enter would press it again on the next item.
     $("aside").onmousedown = (event) => event.target.closest("button") && event.preventDefault();
+    $("aside").addEventListener("click", (event) => this.#dropDoubleClick(event), true);
     classes.watch(() => this.#build());
     this.#build();
   }
@@ -54,16 +64,17 @@ class Panel {
 
   /**
    * Show what the view is asking: a `prompt`, the `confirm` button's text, the classes that are
-   * `marked` and `suggested`, and the actions that it `can` take.
+   * `marked` and `suggested`, and the actions that it `can` take, "confirm" among them.
    */
   show({ prompt = [], confirm = null, marked = [], suggested = [], can = {} }) {
     this.#shown = { prompt, confirm, marked, suggested, can };
     fill(this.#prompt, prompt);
-    fill(this.#confirm, el("span", {}, confirm ?? "Confirm"), hint("Enter")).disabled = !confirm;
+    fill(this.#confirmText, confirm ?? "Confirm");
+    this.#confirm.disabled = !confirm || !can.confirm;
     for (const button of this.#actions) button.disabled = !can[button.name];
-    for (const [name, button] of this.#buttons) {
-      button.ariaPressed = marked.includes(name);
-      button.classList.toggle("suggested", suggested.includes(name));
+    for (const [key, button] of this.#buttons) {
+      button.ariaPressed = marked.includes(key);
+      button.classList.toggle("suggested", suggested.includes(key));
     }
   }
 
@@ -76,20 +87,21 @@ class Panel {
     this.#view[action](...details);
   }
 
+  // The second click would answer the next item, which nobody has seen.
+  #dropDoubleClick(event) {
+    const isRepeat = event.detail > 1 && performance.now() - this.#clickedAt < DOUBLE_CLICK_MS;
+    if (isRepeat && !event.target.closest("[name=undo]")) event.stopPropagation();
+    else this.#clickedAt = performance.now();
+  }
+
   #build() {
-    const button = (name) =>
-      el(
-        "button.class.dotted",
-        { "--hue": classes.hue(name), title: name, onclick: () => this.#act("choose", name) },
-        el("span", {}, name),
-        classes.keys.has(name) && hint(classes.keys.get(name)),
-      );
-    const keyless = classes.names.filter((name) => !classes.keys.has(name));
-    const names = [
-      ...classes.names.filter((name) => classes.keys.has(name)),
-      ...keyless.sort(alphabetically),
-    ];
-    this.#buttons = new Map(names.map((name) => [name, button(name)]));
+    const keyed = classes.choices.filter(({ key }) => classes.hotkey(key));
+    const keyless = classes.choices.filter(({ key }) => !classes.hotkey(key));
+    keyless.sort((a, b) => alphabetically(a.name, b.name));
+    const choose = (key) => this.#act("choose", key);
+    this.#buttons = new Map(
+      [...keyed, ...keyless].map((one) => [one.key, classButton(one, choose)]),
+    );
     this.#search.placeholder = classes.many ? "Type to find a class" : "Find or add a class";
     this.#list.classList.toggle("many", classes.many);
     this.#filter();
@@ -98,16 +110,16 @@ class Panel {
 
   #filter() {
     const typed = this.#search.value.trim();
-    this.#matches = bestFirst([...this.#buttons.keys()], typed).map((name) =>
-      this.#buttons.get(name),
-    );
+    const choices = [...this.#buttons.keys()].map((key) => classes.get(key) ?? NONE);
+    this.#matches = bestFirst(choices, typed).map(({ key }) => this.#buttons.get(key));
     // A slip of the finger should not make a class, so adding one takes a further key.
-    const first = typed && (this.#matches.length || !classes.names.length) ? 0 : -1;
-    if (typed && !classes.names.some((name) => name.toLowerCase() === typed.toLowerCase())) {
-      const text = el("span", {}, `Add “${typed}”`);
+    const first = typed && (this.#matches.length || !classes.all.length) ? 0 : -1;
+    const names = classes.named(typed) ? [] : namesIn(typed).filter((name) => !classes.named(name));
+    if (names.length) {
+      const text = el("span", {}, `Add ${names.map((name) => `“${name}”`).join(", ")}`);
       const add = el(
         "button.class.new",
-        { onclick: () => this.#add(typed) },
+        { onclick: () => this.#add(names) },
         text,
         hint("⇧ Enter"),
       );
@@ -145,13 +157,13 @@ class Panel {
     this.#filter();
   }
 
-  async #add(typed) {
+  async #add(names) {
     const { subject } = this.#view;
     this.#endSearch();
     try {
-      const name = await classes.add(typed);
+      const [key, ...others] = await classes.add(names);
       // The user may have moved on while the class was being saved.
-      if (this.#view.subject === subject) this.#view.choose?.(name);
+      if (!others.length && this.#view.subject === subject) this.#view.choose?.(key);
     } catch (error) {
       toast(error.message);
     }
@@ -160,15 +172,27 @@ class Panel {
 
 const hint = (key) => el("kbd", { "aria-hidden": "true" }, key);
 
-/** The names that hold the typed text: an exact match, then by how early it comes. */
-function bestFirst(names, typed) {
-  if (!typed) return names;
+function classButton({ key, name, description }, choose) {
+  const answer = classes.hunt && { [classes.hunt.yes]: "Yes", [classes.hunt.no]: "No" }[key];
+  const title = answer === "Yes" ? `Yes: ${name}` : answer || name;
+  const look = key === NONE.key ? { "data-plain": true } : { "--hue": hue(key) };
+  return el(
+    "button.class.dotted",
+    { ...look, title: description ?? name, onclick: () => choose(key) },
+    el("span", { dir: "auto" }, title, description && el("small", {}, description)),
+    classes.hotkey(key) && hint(classes.hotkey(key)),
+  );
+}
+
+/** The classes whose names hold the typed text: an exact match, then by how early it comes. */
+function bestFirst(choices, typed) {
+  if (!typed) return choices;
   const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-  return names
-    .map((name) => ({ name, at: name === typed ? -0.5 : plain(name).indexOf(plain(typed)) }))
+  const place = (name) => (name === typed ? -0.5 : plain(name).indexOf(plain(typed)));
+  return choices
+    .map((one) => ({ ...one, at: place(one.name) }))
     .filter(({ at }) => at > -1)
-    .sort((a, b) => a.at - b.at || a.name.length - b.name.length)
-    .map(({ name }) => name);
+    .sort((a, b) => a.at - b.at || a.name.length - b.name.length);
 }
 
 export const panel = new Panel();

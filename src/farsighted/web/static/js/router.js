@@ -1,50 +1,66 @@
 // Keeps the view in step with the address.
 
+import { get } from "./api.js";
+import { sleep } from "./dom.js";
 import { startHeader } from "./header.js";
 import { listenForKeys } from "./keyboard.js";
-import { sitting } from "./sitting.js";
-import { currentView, present } from "./stage.js";
+import { session } from "./session.js";
+import { currentView, go, present } from "./stage.js";
 import { GridView } from "./views/grid.js";
+import { SearchView, SimilarView, UnconfirmedView } from "./views/lists.js";
 import { ProgressView } from "./views/progress.js";
 import { ReviewView } from "./views/review.js";
 import { SingleView } from "./views/single.js";
 import { StartView } from "./views/start.js";
 
-const tabs = [...document.querySelectorAll("nav a")];
-const start = new StartView(() => go(location.hash in views ? location.hash : "#single"));
+const ASK_AGAIN_MS = 60_000;
+
+const links = [...document.querySelectorAll("nav a")];
+// Where Start, and the way back from a list, lead.
+let lastTab = "single";
+const goBack = () => go(lastTab);
+
 const views = {
-  "#single": new SingleView(),
-  "#grid": new GridView(),
-  "#review": new ReviewView(),
-  "#progress": new ProgressView(),
+  start: new StartView(() => go(lastTab === "progress" ? "single" : lastTab)),
+  single: new SingleView(),
+  grid: new GridView(),
+  search: new SearchView(),
+  review: new ReviewView(),
+  progress: new ProgressView(),
+  similar: new SimilarView(goBack),
+  unconfirmed: new UnconfirmedView(goBack),
 };
 
-function route() {
-  const { hash } = location;
-  const isOpen = { "#progress": true, "#review": sitting.annotator }[hash] ?? sitting.started;
-  const view = (isOpen && views[hash]) || start;
-  for (const tab of tabs) tab.ariaCurrent = views[tab.hash] === view ? "page" : null;
-  present(view);
-}
+const nameOf = (link) => link.hash.slice(1);
 
-// At once, so that the very next key goes to the new view.
-function go(hash) {
-  if (hash !== location.hash) history.pushState(null, "", hash);
-  route();
+function route() {
+  const [name, detail = ""] = location.hash.slice(1).split("/");
+  const needs = { progress: true, single: session.started, grid: session.started };
+  const isOpen = Object.hasOwn(views, name) && (needs[name] ?? session.annotator);
+  if (links.some((link) => nameOf(link) === name)) lastTab = name;
+  for (const link of links) link.ariaCurrent = isOpen && nameOf(link) === name ? "page" : null;
+  present(isOpen ? views[name] : views.start, new URLSearchParams(`d=${detail}`).get("d"));
 }
 
 function stepView(step) {
-  const at = tabs.findIndex((tab) => tab.hash === location.hash);
-  go(tabs.at((at + step) % tabs.length).hash);
+  const tabs = links.filter((link) => !link.hidden).map(nameOf);
+  go(tabs.at((tabs.indexOf(lastTab) + step) % tabs.length));
 }
 
-for (const tab of tabs) {
-  tab.onclick = (event) => {
-    event.preventDefault();
-    go(tab.hash);
-  };
+// A model that reads words may be added while the page is open.
+async function offerSearch() {
+  while (!(await get("searchable").catch(() => false))) await sleep(ASK_AGAIN_MS);
+  links.find((link) => nameOf(link) === "search").hidden = false;
 }
-addEventListener("hashchange", route);
+
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (!link || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  go(...nameOf(link).split("/"));
+});
+addEventListener("popstate", route);
+offerSearch();
 startHeader();
 listenForKeys(currentView, stepView);
 route();

@@ -1,140 +1,232 @@
-// A board whose answers are saved as they are given: the base of review and "More like this".
+// A board whose answers are saved as they are given: the base of Review and the other lists.
 
-import { project } from "../api.js";
+import { answers } from "../answers.js";
+import { persist } from "../api.js";
 import { Tile } from "../board.js";
-import { chips } from "../classes.js";
-import { clock } from "../clock.js";
-import { el, fill } from "../dom.js";
-import { chance, count } from "../format.js";
+import { chips, classes, fetchCards, inPresentClasses, sameLabels, spell } from "../classes.js";
+import { LIST, clock } from "../clock.js";
+import { $, ask, busy, el, fill, notice, toast } from "../dom.js";
+import { drafts } from "../drafts.js";
+import { chance, count, number } from "../format.js";
+import { outbox } from "../outbox.js";
 import { panel } from "../panel.js";
-import { queue } from "../queue.js";
-import { TiledView, shareOut } from "./tiled.js";
+import { session } from "../session.js";
+import { TiledView } from "./tiled.js";
+
+// Enter moves on to the next tile, which a second Enter this soon would answer unseen.
+const LEAST_LOOK_MS = 250;
+
+const isLabelled = (card) => Boolean(card.labels || card.tied);
 
 export class BrowseView extends TiledView {
-  #steps = [];
-  #lastAnswerAt = 0;
+  /** Whether changing several people's labels at once is what the view is for. */
+  overrulesFreely = false;
+  #request = 0;
+  #savedAt = -Infinity;
+
+  constructor(name) {
+    super(name);
+    answers.watch((changes) => this.#follow(changes));
+    outbox.watch(() => this.#followSaving());
+    classes.watch(() => {
+      for (const tile of this.board.tiles) tile.card = inPresentClasses(tile.card);
+      this.redraw();
+    });
+  }
+
+  enter() {
+    this.active = true;
+  }
 
   leave() {
     this.active = false;
     this.board.back();
+    clock.forgiveList();
   }
 
-  /** Empty the board, for a new listing. */
+  /** Empty the board, for a new list. */
   reset(message) {
-    this.#steps = [];
-    this.#lastAnswerAt = clock.read();
+    this.#request += 1;
+    for (const { viewer } of this.board.tiles) viewer.discard();
     this.board.clear(message);
     this.draw();
   }
 
-  add(heading, cards) {
-    this.board.add(
-      heading,
-      cards.map((card) => new Tile(card, card.labels ?? card.suggestion)),
-    );
+  /** Ask for more cards once every answer is in, and pass the reply on if it is still wanted. */
+  async load(path, body, show) {
+    const request = ++this.#request;
+    const isWanted = () => request === this.#request && this.active;
+    this.board.setFooter(busy("Loading"));
+    try {
+      await outbox.flush();
+      const query = { ...body, annotator: session.annotator };
+      const reply = await persist(() => fetchCards(path, query, { patient: true }), isWanted);
+      if (request !== this.#request) return;
+      this.board.setFooter();
+      show(reply);
+    } catch (error) {
+      if (request === this.#request) this.board.setFooter(notice("Not loaded", error.message));
+    }
   }
 
-  choose(name) {
-    this.board.choose(name);
-    if (!project.multilabel) this.confirm();
+  /** Add pairs of a heading and its cards. */
+  add(groups) {
+    const filled = groups.filter(([, cards]) => cards.length);
+    this.board.add(filled.map(([heading, cards]) => [heading, cards.map((c) => new Tile(c))]));
+  }
+
+  answerOf({ card }) {
+    const [draft, labels] = [drafts.get(card.key), card.labels ?? card.suggestion];
+    return draft ? { ...draft, chosen: true } : labels && { action: "label", classes: labels };
+  }
+
+  choose(key) {
+    const pairs = this.withChoice(key);
+    if (classes.toggles(key)) answers.draft(this.name, pairs);
+    else this.#save(pairs.map(([card, answer]) => ({ card, ...answer, chosen: true })));
   }
 
   confirm() {
-    this.#save(this.board.targets.filter((tile) => tile.labels));
+    if (performance.now() - this.#savedAt < LEAST_LOOK_MS) return;
+    this.#save(this.#confirmable().map((tile) => ({ card: tile.card, ...this.answerOf(tile) })));
   }
 
   setAside(action) {
-    const tiles = this.#unlabelled();
-    for (const tile of tiles) tile.set(action);
-    this.#save(tiles);
+    this.#save(this.#unlabelled().map(({ card }) => ({ card, action })));
   }
 
-  undo() {
-    const entries = this.#steps.pop() ?? [];
-    for (const entry of entries) {
-      const { tile, card } = entry;
-      Object.assign(tile, { card, action: "label", labels: card.labels ?? card.suggestion });
-      track(tile, queue.withdraw(entry));
-    }
-    this.board.goTo(entries[0]?.tile);
+  // What is chosen here is saved at once, so it must have been on screen.
+  selectAll() {
+    const seen = this.board.tiles.filter(({ seenAt }) => seenAt !== null);
+    const rest = this.board.tiles.length - seen.length;
+    if (rest) toast(`Selected the ${number(seen.length)} that you have seen. Scroll for the rest.`);
+    this.board.select(seen);
   }
 
   draw() {
-    const { tiles, targets, cursor, marked } = this.board;
+    const { tiles, targets, cursor } = this.board;
     for (const tile of tiles) {
-      tile.element.classList.toggle("edited", tile.edited);
-      fill(tile.caption, tileCaption(tile));
+      fill(tile.caption, tileCaption(tile.card));
+      if (tile.token) tile.element.dataset.state = outbox.stateOf(tile.token);
     }
+    clock.run(
+      tiles.filter(({ viewer }) => viewer.visible).map(({ card }) => card),
+      LIST,
+    );
     const open = this.#unlabelled().length;
-    const several = [
-      el("h2", {}, count(targets.length, "item")),
-      el("p", {}, "Choose their class."),
-    ];
+    const several = [el("h2", {}, count(targets.length, "item")), "Choose their class."];
     panel.show({
       prompt: targets.length > 1 ? several : targets.flatMap(prompt),
-      confirm: confirmText(targets.filter((tile) => tile.labels)),
-      marked,
+      confirm: this.#confirmText(),
+      marked: this.marked,
       suggested: targets.length === 1 ? (targets[0].card.suggestion ?? []) : [],
-      can: { skip: open, unsure: open, similar: cursor, undo: this.#steps.length },
+      can: {
+        confirm: true,
+        skip: open,
+        unsure: open,
+        similar: cursor,
+        undo: answers.canUndo(this.name),
+      },
     });
+  }
+
+  #confirmable() {
+    return this.board.targets.filter((tile) => tile.viewer.visible && this.answerOf(tile));
+  }
+
+  #confirmText() {
+    const tiles = this.#confirmable();
+    if (tiles.length !== 1) return tiles.length ? `Confirm ${tiles.length}` : null;
+    const { action, classes, chosen } = this.answerOf(tiles[0]);
+    const verb = chosen ? "Save" : tiles[0].card.labels ? "Keep" : "Accept";
+    return `${verb} ${action === "label" ? spell(classes) : action}`;
   }
 
   #unlabelled() {
-    return this.board.targets.filter(({ card }) => !card.labels && !card.disputed);
+    return this.board.targets.filter(({ card, viewer }) => viewer.loaded && !isLabelled(card));
   }
 
-  #save(tiles) {
-    if (!tiles.length) return;
-    let entries = tiles.map((tile) => {
-      const { card, labels, action } = tile;
-      const overrules = card.labels || card.disputed;
-      return { tile, card, labels: labels ?? [], action: overrules ? "review" : action };
-    });
-    if (clock.ticking) entries = shareOut(clock.read() - this.#lastAnswerAt, entries);
-    this.#lastAnswerAt = clock.read();
-    for (const entry of entries) {
-      const { tile, card } = entry;
-      tile.card = { ...card, labels: tile.labels, disputed: false, note: null };
-      track(tile, queue.submit(entry));
-    }
-    this.#steps.push(entries);
+  async #save(entries) {
+    if (!this.overrulesFreely && entries.length) {
+      // Agreeing with a label in passing must not make it a review, which would stand for good.
+      const agrees = ({ card, classes }) => sameLabels(card.labels, classes);
+      drafts.remove(entries.filter(agrees).map(({ card }) => card.key));
+      const isBulk = entries.length > 1;
+      entries = entries.filter((entry) => !agrees(entry));
+      if (isBulk && entries.some(({ card }) => isLabelled(card))) {
+        entries = await askToOverrule(entries);
+        if (!entries) return;
+      }
+    } else if (!entries.length) return;
+    if (entries.length) answers.give(this.name, entries);
+    this.#savedAt = performance.now();
     this.board.advance();
   }
+
+  // Answers given in any view change the tiles here, so that none is left out of date.
+  #follow(changes) {
+    const byKey = new Map(changes.map((change) => [change.card.key, change]));
+    for (const tile of this.board.tiles) {
+      const { card, token } = byKey.get(tile.card.key) ?? {};
+      if (card) this.#restate(Object.assign(tile, { token }), card);
+    }
+  }
+
+  async #followSaving() {
+    this.redraw();
+    const isRefused = ({ token }) => token && outbox.stateOf(token) === "refused";
+    const tiles = this.board.tiles.filter((tile) => isRefused(tile) && tile.refused !== tile.token);
+    if (!tiles.length) return;
+    for (const tile of tiles) tile.refused = tile.token;
+    const query = { keys: tiles.map(({ card }) => card.key), annotator: session.annotator };
+    const { cards } = await persist(() => fetchCards("cards", query));
+    for (const card of cards) {
+      const tile = tiles.find((one) => one.card.key === card.key);
+      this.#restate(tile, card);
+    }
+    this.redraw();
+  }
+
+  #restate(tile, { labels, tied, votes, aside }) {
+    tile.card = { ...tile.card, labels, tied, votes, aside };
+  }
 }
 
-/** Show on a tile how far its latest answer has got. */
-async function track(tile, saving) {
-  Object.assign(tile, { edited: false, saving });
-  tile.element.dataset.state = "saving";
-  const saved = await saving;
-  if (tile.saving === saving) tile.element.dataset.state = saved ? "saved" : "stuck";
-}
-
-function confirmText(tiles) {
-  if (tiles.length !== 1) return tiles.length ? `Confirm ${tiles.length}` : null;
-  const [{ card, labels, edited }] = tiles;
-  const verb = edited ? "Save" : card.labels ? "Keep" : "Accept";
-  return `${verb} ${labels.join(", ") || "none"}`;
+/** The entries to save, or null for none. */
+async function askToOverrule(entries) {
+  const open = entries.filter(({ card }) => !isLabelled(card));
+  const others = count(entries.length - open.length, "label");
+  const choice = await ask(
+    `Overrule ${others}?`,
+    "Some of these items already have another label. Yours would stand in its place, as a review.",
+    "Cancel",
+    ...(open.length ? [`Label only the other ${number(open.length)}`] : []),
+    `Overrule ${others}`,
+  );
+  $("main").focus();
+  return (open.length ? [null, open, entries] : [null, entries])[choice];
 }
 
 function guess({ suggestion, confidence }) {
   const sure = confidence == null ? "" : ` ${chance(confidence)}`;
-  return suggestion && `${suggestion.join(", ") || "none"}?${sure}`;
+  return suggestion && `${spell(suggestion)}?${sure}`;
 }
 
-function tileCaption({ card, action, labels, edited }) {
-  if (action !== "label") return el("span.aside", {}, action);
-  if (edited) return [...chips(labels), el("span.aside", {}, "Enter saves")];
-  const differs = JSON.stringify(card.suggestion) !== JSON.stringify(card.labels);
-  const doubt = card.note ?? (differs && guess(card));
-  return [
-    ...(card.labels ? chips(card.labels) : []),
-    doubt && el("span.doubt", { title: doubt }, doubt),
-  ];
+function tileCaption(card) {
+  const draft = drafts.get(card.key);
+  const standing = card.labels ? chips(card.labels) : [];
+  if (draft) {
+    const wanted = draft.action === "label" ? chips(draft.classes) : draft.action;
+    return [standing, card.labels && "→", wanted, el("span.aside", {}, "Enter saves")];
+  }
+  if (card.aside) return el("span.aside", {}, card.aside);
+  const differs = !sameLabels(card.suggestion, card.labels);
+  const doubt = card.votes.map(spell).join(" or ") || (differs && guess(card));
+  return [standing, doubt && el("span.doubt", { title: doubt }, doubt)];
 }
 
 function prompt({ card }) {
-  const title = card.labels ? "Labelled" : card.disputed ? "Tied votes" : "Not labelled";
+  const title = card.labels ? "Labelled" : card.tied ? "Tied votes" : "Not labelled";
   const model = card.suggestion && el("span.plain", {}, `model: ${guess(card)}`);
   return [el("h2", {}, title), el("div.row", {}, card.labels && chips(card.labels), model)];
 }

@@ -1,27 +1,28 @@
 // A page of thumbnails grouped by suggestion: fix the wrong ones, confirm the rest at once.
 
-import { project } from "../api.js";
+import { answers } from "../answers.js";
+import { connection } from "../api.js";
 import { Tile } from "../board.js";
-import { chips, classes } from "../classes.js";
+import { chip, chips, classes, spell } from "../classes.js";
 import { clock } from "../clock.js";
 import { el, fill } from "../dom.js";
+import { drafts } from "../drafts.js";
 import { count } from "../format.js";
-import { Preloads } from "../media.js";
 import { panel } from "../panel.js";
 import { queue } from "../queue.js";
-import { huntMenu, interlude } from "./dealing.js";
-import { showSimilar } from "./similar.js";
-import { TiledView, shareOut } from "./tiled.js";
+import { Preloads, UsualViewer } from "../viewers/index.js";
+import { huntMenu, interlude } from "./queued.js";
+import { TiledView } from "./tiled.js";
 
-const PAGE = { text: 12, video: 12 }[project.kind] ?? 24;
+const PAGE = UsualViewer.page;
+// No suggestion is accepted that has been in sight for less than this.
+const LEAST_LOOK_MS = 900;
 const HELP = "Select the wrong ones and choose their class, then confirm the page.";
 
 export class GridView extends TiledView {
   #interlude = null;
   #ahead = new Preloads("small");
-  #edits = [];
-  #startedAt = 0;
-  #worked = 0;
+  #timer = null;
   element = el(
     "div.view.floating",
     {},
@@ -30,138 +31,139 @@ export class GridView extends TiledView {
   );
 
   constructor() {
-    super();
-    queue.watch(() => this.active && this.#followQueue());
+    super("grid");
+    for (const source of [queue, connection]) source.watch(() => this.active && this.#follow());
+    classes.watch(() => this.active && this.#layOut(this.board.tiles.map(({ card }) => card.key)));
   }
 
   enter() {
     this.active = true;
     this.#interlude = null;
     queue.want(2 * PAGE);
-    this.#followQueue();
-    if (this.board.cursor) this.#startClock();
-    this.draw();
+    const before = this.board.cursor?.card.key;
+    this.#layOut();
+    this.board.goTo(this.board.tiles.find(({ card }) => card.key === before));
   }
 
   leave() {
-    this.#worked += clock.read() - this.#startedAt;
     this.active = false;
     this.board.back();
     queue.want(0);
   }
 
-  choose(name) {
-    this.#remember();
-    this.board.choose(name);
-    if (!project.multilabel) this.board.advance();
+  answerOf({ card, viewer }) {
+    const draft = drafts.get(card.key);
+    if (viewer.problem) return draft?.action === "unsure" ? draft : { action: "skip", classes: [] };
+    if (draft) return { ...draft, chosen: true };
+    return card.suggestion && { action: "label", classes: card.suggestion };
+  }
+
+  choose(key) {
+    answers.draft(this.name, this.withChoice(key));
+    if (!classes.toggles(key)) this.board.advance();
   }
 
   setAside(action) {
-    this.#remember();
-    for (const tile of this.board.targets) tile.set(action);
+    const tiles = this.board.targets.filter(({ viewer }) => viewer.loaded);
+    answers.draft(
+      this.name,
+      tiles.map(({ card }) => [card, { action, classes: [] }]),
+    );
     this.board.advance();
   }
 
+  selectAll() {
+    this.board.select(this.board.tiles);
+  }
+
+  // Nothing is confirmed unseen: Enter first closes the close-up, and scrolls through the page.
   confirm() {
     const tiles = this.#answerable();
-    // Nothing is confirmed unseen: Enter first closes the close-up, and scrolls to the end.
     if (!tiles.length || this.board.closeUpOpen) return void this.board.back();
-    if (this.board.revealMore()) return;
-    const entries = tiles.map(({ card, action, labels }) => ({
-      card,
-      action,
-      labels: labels ?? [],
-    }));
-    queue.answer(shareOut(this.#worked + clock.read() - this.#startedAt, entries));
-    this.#deal([]);
+    if (this.#msToLook()) return;
+    const unseen = tiles.find(({ seenAt }) => seenAt === null);
+    if (unseen) return this.board.reveal(unseen);
+    answers.give(
+      this.name,
+      tiles.map((tile) => ({ card: tile.card, ...this.answerOf(tile) })),
+    );
+    this.#layOut();
   }
 
   undo() {
-    const edit = this.#edits.pop();
-    if (edit) {
-      for (const [tile, before] of edit) Object.assign(tile, before);
-      this.board.goTo(edit[0][0]);
-    } else if (queue.steps.length) this.#deal(queue.undo());
-  }
-
-  similar() {
-    if (this.board.cursor) showSimilar(this.board.cursor.card, this);
+    const keys = answers.undo(this.name);
+    const tile = this.board.tiles.find(({ card }) => keys.includes(card.key));
+    if (tile) this.board.goTo(tile);
+    else if (keys.length) this.#layOut();
+    else this.draw();
   }
 
   draw() {
-    const { tiles, cursor, marked } = this.board;
-    for (const tile of tiles) {
-      tile.element.classList.toggle("edited", tile.edited);
-      fill(tile.caption, tileCaption(tile));
-    }
-    const ready = this.#answerable().length;
-    const fixed = tiles.filter((tile) => tile.edited).length;
-    const open = tiles.length - ready;
-    const summary = [fixed && `${fixed} set by you`, open && `${open} still to label`].filter(
-      Boolean,
-    );
+    const { tiles, cursor } = this.board;
+    for (const tile of tiles) fill(tile.caption, tileCaption(tile.card, this.answerOf(tile)));
+    const answerable = this.#answerable();
+    const fixed = tiles.filter(({ card }) => drafts.get(card.key)).length;
+    const open = tiles.length - answerable.length;
+    const summary = [fixed && `${fixed} set by you`, open && `${open} still to label`];
     const prompt = [
       el("h2", {}, count(tiles.length, "item")),
-      summary.join(", ") || "All as suggested",
+      summary.filter(Boolean).join(", ") || "All as suggested",
     ];
+    const isInSight = answerable.every(({ seenAt }) => seenAt !== null);
+    const wait = this.#msToLook();
+    clearTimeout(this.#timer);
+    if (wait) this.#timer = setTimeout(() => this.redraw(), wait + 1);
+    clock.run(tiles.filter(({ viewer }) => viewer.visible).map(({ card }) => card));
+    const text = isInSight ? `Confirm ${answerable.length}` : "Show the rest";
     panel.show({
       prompt: cursor ? prompt : [],
-      confirm: ready ? `Confirm ${ready}` : null,
-      marked,
+      confirm: answerable.length ? text : null,
+      marked: this.marked,
       can: {
+        confirm: !wait,
         skip: cursor,
         unsure: cursor,
         similar: cursor,
-        undo: this.#edits.length + queue.steps.length,
+        undo: answers.canUndo(this.name),
       },
     });
   }
 
   #answerable() {
-    const seen = ({ shown }) => shown.loaded && !shown.problem;
-    return this.board.tiles.filter((tile) => tile.edited || (tile.labels && seen(tile)));
+    return this.board.tiles.filter((tile) => tile.viewer.loaded && this.answerOf(tile));
   }
 
-  #remember() {
-    const before = ({ action, labels, edited }) => ({ action, labels, edited });
-    if (this.board.cursor) this.#edits.push(this.board.targets.map((tile) => [tile, before(tile)]));
+  #msToLook() {
+    const accepted = this.#answerable().filter((tile) => !this.answerOf(tile).chosen);
+    const latest = Math.max(...accepted.map(({ seenAt }) => seenAt ?? -Infinity));
+    return Math.max(0, latest + LEAST_LOOK_MS - performance.now());
   }
 
-  // The page stays as it is, unless some of it was answered elsewhere or failed to arrive.
-  #followQueue() {
-    const { tiles } = this.board;
-    const stale = ({ card, shown }) => shown.worthRetrying || !queue.holds(card.id);
-    if (!tiles.length || tiles.some(stale)) this.#deal(tiles.filter((tile) => tile.edited));
-    else this.#preload();
+  // The page stays as it is, unless some of it has gone or has become a spot check.
+  #follow() {
+    const cards = this.board.tiles.map(({ card }) => card);
+    const isSame = (card) => queue.get(card.key)?.audit === card.audit;
+    if (cards.length && cards.every(isSame)) this.#preload();
+    else this.#layOut();
   }
 
-  /** Lay out the next page. Items among `earlier` come back with the answers they had. */
-  #deal(earlier) {
-    const cards = queue.cards.slice(0, PAGE);
-    const filling = cards.length < PAGE && queue.state === "choosing" && !earlier.length;
-    clock.stop();
-    this.#edits = [];
-    this.#preload();
-    if (!cards.length || filling) return this.#showInterlude();
-    this.#interlude = null;
-    this.board.clear();
-    for (const group of packed(bySuggestion(cards), this.board.columns)) {
-      const tiles = group.map((card) => this.#tile(card, earlier));
-      this.board.add(heading(group), tiles);
+  /** Lay out the next page, or these items again. */
+  #layOut(keys = []) {
+    const again = keys.map((key) => queue.get(key)).filter(Boolean);
+    const cards = again.length ? again : queue.cards.slice(0, PAGE);
+    const isBegun = again.length || cards.some((card) => card.undone || drafts.get(card.key));
+    const isFilling = cards.length < PAGE && queue.state === "choosing" && !connection.problem;
+    const isEmpty = !cards.length || (isFilling && !isBegun);
+    queue.show(isEmpty ? [] : cards);
+    if (isEmpty) this.#showInterlude();
+    else {
+      this.#interlude = null;
+      this.board.clear();
+      const tile = (card) => new Tile(card, this.#ahead.of(card));
+      const groups = packed(bySuggestion(cards), this.board.columns);
+      this.board.add(groups.map((group) => [heading(group), group.map(tile)]));
     }
-    this.#worked = 0;
-    this.#startClock();
-  }
-
-  #tile(card, earlier) {
-    const tile = new Tile(card, card.suggestion, this.#ahead.of(card));
-    const { action, labels } = earlier.find((entry) => entry.card.id === card.id) ?? tile;
-    if (action !== "label") tile.set(action);
-    else if (JSON.stringify(labels) !== JSON.stringify(tile.labels)) tile.set(action, labels);
-    const skipIfBroken = () => tile.shown.problem && !tile.shown.offline && tile.set("skip");
-    if (tile.shown.loaded) skipIfBroken();
-    else tile.shown.ready.then(skipIfBroken).then(() => this.active && this.draw());
-    return tile;
+    this.#preload();
   }
 
   #showInterlude() {
@@ -171,13 +173,9 @@ export class GridView extends TiledView {
     this.draw();
   }
 
-  #startClock() {
-    clock.run(Math.max(...this.board.tiles.map(({ card }) => card.cost)));
-    this.#startedAt = clock.read();
-  }
-
   #preload() {
-    this.#ahead.keep(queue.cards.slice(0, 2 * PAGE));
+    const shown = this.board.tiles.map(({ card }) => card);
+    this.#ahead.keep([...shown, ...queue.cards.slice(0, 2 * PAGE)]);
   }
 }
 
@@ -203,15 +201,13 @@ function packed(groups, columns) {
   return rows.flat();
 }
 
-function heading(group) {
-  const { suggestion } = group[0];
-  const name = suggestion ? suggestion.join(", ") || "none" : "No suggestion";
-  const hue = suggestion?.length ? classes.hue(suggestion[0]) : null;
-  return el(hue === null ? "span.aside" : "span.chip", { "--hue": hue, title: name }, name);
+function heading([{ suggestion }]) {
+  if (!suggestion) return el("span.aside", {}, "No suggestion");
+  return chip(spell(suggestion), suggestion[0]);
 }
 
-function tileCaption({ card, action, labels, edited }) {
-  if (action !== "label") return el("span.aside", {}, action);
-  if (edited) return chips(labels);
-  return !labels && el("span.aside", {}, card.audit ? "spot check" : "to label");
+function tileCaption(card, answer) {
+  if (!answer) return el("span.aside", {}, card.audit ? "spot check" : "to label");
+  if (answer.action !== "label") return el("span.aside", {}, answer.action);
+  return answer.chosen && chips(answer.classes);
 }

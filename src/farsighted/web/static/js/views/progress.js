@@ -1,79 +1,164 @@
 // What the labelling has bought so far, and the results to take away.
 
-import { get, url } from "../api.js";
-import { accuracyChart } from "../chart.js";
-import { classes } from "../classes.js";
-import { busy, el, fill, notice } from "../dom.js";
-import { count, duration, number, percent } from "../format.js";
+import { get, persist, url } from "../api.js";
+import { accuracyChart, findsChart } from "../chart.js";
+import { classes, hue } from "../classes.js";
+import { busy, el, fill, notice, sleep } from "../dom.js";
+import { atLeast, between, count, duration, number, percent } from "../format.js";
 import { outbox } from "../outbox.js";
 
+const REFRESH_MS = 5000;
 const ADVICE = {
   pays: "Accuracy is still rising, so more labelling pays.",
   flat: "Accuracy has levelled off, so more labelling will add little.",
   unknown: "It is too early to say whether more labelling pays.",
 };
+const SPOT_CHECKS = "items drawn at random, and shown with no suggestion";
 
 export class ProgressView {
-  #request = 0;
+  #visit = 0;
   element = el("div.sheet");
 
-  constructor() {
-    outbox.watch(() => this.element.isConnected && !outbox.size && this.#load());
-  }
-
-  enter() {
+  /** The stored figures come at once, and those that need training when they are ready. */
+  async enter() {
+    const visit = ++this.#visit;
+    const isWanted = () => visit === this.#visit;
     fill(this.element, busy("Loading"));
-    this.#load();
+    await outbox.flush();
+    for (let train = false, drawn; isWanted(); train = true) {
+      const began = performance.now();
+      const status = await persist(() => get("progress", { train }), isWanted).catch((e) => e);
+      if (!isWanted()) return;
+      if (status instanceof Error) fill(this.element, notice("Not loaded", status.message));
+      else if (JSON.stringify(status) !== drawn) fill(this.element, sheet(status));
+      drawn = JSON.stringify(status);
+      if (train) await sleep(Math.max(REFRESH_MS, 5 * (performance.now() - began)));
+    }
   }
 
-  async #load() {
-    const request = ++this.#request;
-    const parts = await get("progress").then(sheet, (error) => notice("Not loaded", error.message));
-    if (request === this.#request) fill(this.element, parts);
+  leave() {
+    this.#visit += 1;
   }
 }
 
 const card = (title, ...body) => el("section.card", {}, el("h2", {}, title), ...body);
-const aside = (text) => el("p.plain", {}, text);
+const aside = (...text) => el("p.plain", {}, ...text);
+const figure = (title, value, ...note) => card(title, el("strong", {}, value), aside(...note));
 
 function sheet(status) {
   const spell = status.cost_unit === "seconds" ? duration : (money) => money.toFixed(2);
-  const left = el("div", {}, curve(status, spell), downloads(status), team(status, spell));
-  return [figures(status, spell), el("div.columns", {}, left, classTable(status))];
+  const isHunt = status.goal?.kind === "recall";
+  const curve = isHunt ? findsCurve(status.goal, spell) : accuracyCurve(status, spell);
+  const first = isHunt ? huntFigures(status.goal) : accuracyFigure(status);
+  return [
+    status.goal && goalCard(status.goal, spell),
+    el("div.figures", {}, first, workFigures(status, spell)),
+    el(
+      "div.columns",
+      {},
+      el("div", {}, curve, downloads(status), team(status, spell)),
+      classTable(status),
+    ),
+  ];
 }
 
-function figures({ accuracy, labelled, items, disputed, unsure, spent, annotators }, spell) {
-  const figure = (title, value, ...note) =>
-    card(title, el("strong", {}, value), el("p.plain", {}, ...note));
+function goalCard(goal, spell) {
+  const { met, target, bound, cost_left, items_left, skipped } = goal;
+  const what = (share) =>
+    goal.kind === "recall"
+      ? `${atLeast(share)} of “${goal.find}” found`
+      : `${atLeast(share)} of all labels right`;
+  const items = items_left == null ? "" : `, or ${count(Math.ceil(items_left), "item")}`;
+  const left =
+    cost_left == null
+      ? "It is too early to say what is left to do."
+      : `Likely left to do: about ${spell(cost_left)}${items}.`;
+  const proven = bound
+    ? `Proven with ${percent(goal.confidence)} confidence: at least ${what(bound)}.`
+    : "Nothing is proven yet.";
+  const review = el("a", { href: "#review/skipped" }, count(skipped ?? 0, "skipped item"));
+  return el(
+    "section.card.goal-card",
+    { "data-met": met },
+    el("h2", {}, `${met ? "Goal met" : "Goal"}: ${what(target)}`),
+    el("div.meter", { "--share": bound ?? 0, "--target": target }, el("div")),
+    el("p", {}, `${proven} ${met ? "You can stop." : left}`),
+    !met && skipped > 0 && el("p", {}, "An item with no label may hold it back: ", review, "."),
+    aside(goal.audits > 0 && `${count(goal.audits, "spot check")} so far. `, goal.rule),
+  );
+}
+
+function huntFigures({ found, read, left, most_left }) {
+  const likely = left?.value == null ? "–" : `about ${number(Math.round(left.value))}`;
+  const range =
+    left?.high == null
+      ? "Too early to say"
+      : `Between ${number(Math.floor(left.low))} and ${number(Math.ceil(left.high))}`;
+  return [
+    figure("Found", number(found), `in ${number(read)} read`),
+    figure(
+      "Likely left",
+      likely,
+      range,
+      most_left != null && `; proven: at most ${number(most_left)}`,
+    ),
+  ];
+}
+
+function accuracyFigure({ accuracy, goal }) {
+  if (goal?.estimate != null) {
+    const value = `about ${percent(Math.floor(100 * goal.estimate) / 100)}`;
+    return figure("Likely right", value, "Of all labels. An estimate, which is not proven.");
+  }
+  if (!accuracy) return figure("Accuracy", "–", "Too few spot checks to say");
+  const { value, low, high, audits, unanswered } = accuracy;
+  const basis = `from ${count(audits, "spot check")}`;
+  // The answered ones may be the easy ones, so their share alone would flatter.
+  if (unanswered > audits / 9) {
+    const note = `A 95% interval, ${basis} and ${number(unanswered)} that went unanswered`;
+    return figure("Accuracy", between(low, high), note);
+  }
+  return figure("Accuracy", percent(value), `95% interval: ${between(low, high)}, ${basis}`);
+}
+
+function workFigures(status, spell) {
+  const { labelled, items, pending, missing, disputed, unsure, spent, annotators } = status;
   const waiting = disputed + unsure;
   const people = Object.keys(annotators).length;
-  return el(
-    "div.figures",
-    {},
-    accuracy
-      ? figure(
-          "Accuracy",
-          percent(accuracy.value),
-          `95% interval: ${percent(accuracy.low)} to ${percent(accuracy.high)}`,
-        )
-      : figure("Accuracy", "–", "No spot checks yet"),
+  return [
     figure(
       "Labelled",
       number(labelled),
       `of ${count(items, "item")}`,
       waiting > 0 && [", and ", el("a", { href: "#review" }, `${number(waiting)} to review`)],
+      pending > 0 && `; ${number(pending)} not embedded yet`,
+      missing > 0 && `; ${count(missing, "file")} missing`,
     ),
     figure("Spent", spell(spent), people > 0 && `by ${count(people, "person", "people")}`),
-  );
+  ];
 }
 
-function curve({ accuracy }, spell) {
-  const title = "Accuracy as you label";
-  const how = "It is measured on spot checks: items drawn at random, and shown with no suggestion.";
-  if (!accuracy) return card(title, aside(`${how} A few more minutes will bring the first.`));
-  const basis = `It rests on ${count(accuracy.audits, "spot check")}: items drawn at random, and shown with no suggestion. The band is its 95% interval.`;
-  const advice = el("p", {}, ADVICE[accuracy.more_labelling]);
-  return card(title, advice, accuracyChart(accuracy.curve, spell), aside(basis));
+function accuracyCurve({ accuracy, goal }, spell) {
+  if (goal) return null;
+  const title = "The model's accuracy as you label";
+  if (!accuracy?.curve.length) {
+    return card(title, aside(`It is measured on spot checks: ${SPOT_CHECKS}.`));
+  }
+  const { audits, unanswered, more_labelling, curve } = accuracy;
+  const basis = `It is about the items that nobody has labelled, and rests on ${count(audits, "spot check")}: ${SPOT_CHECKS}. The band is its 95% interval`;
+  const widened = unanswered ? `, widened for ${number(unanswered)} that went unanswered.` : ".";
+  const advice = el("p", {}, ADVICE[more_labelling]);
+  return card(title, advice, accuracyChart(curve, spell), aside(basis + widened));
+}
+
+function findsCurve({ curve, stage }, spell) {
+  const checking =
+    stage === "auditing" &&
+    aside(
+      "A random sample is being read now, to prove how little was missed. It brings few finds.",
+    );
+  const chart = curve?.length ? findsChart(curve, spell) : aside("Nothing has been read yet.");
+  return card("Finds against time", chart, checking);
 }
 
 function table(headings, rows) {
@@ -81,7 +166,7 @@ function table(headings, rows) {
     el(
       "tr",
       {},
-      el("th", { scope: "row", title: name }, name),
+      el("th", { scope: "row", dir: "auto" }, name),
       cells.map((cell) => el("td", {}, cell)),
     );
   const head = el(
@@ -92,18 +177,28 @@ function table(headings, rows) {
   return el("table", {}, el("thead", {}, head), el("tbody", {}, rows.map(row)));
 }
 
+/** A count, never a bare share: 0 of 1 says little, and its interval shows that. */
+function recallCells({ recall, recall_interval, audits }) {
+  if (recall == null) return ["–", ""];
+  const right = `${number(Math.round(recall * audits))} of ${number(audits)}`;
+  return [right, el("span.plain", {}, between(...recall_interval))];
+}
+
 function classTable(status) {
   const counts = Object.entries(status.classes).sort(([, a], [, b]) => b.labelled - a.labelled);
   if (!counts.length) return card("Classes", aside("There are no classes yet."));
   const most = counts[0][1].labelled || 1;
-  const rows = counts.map(([name, { labelled, recall }]) => [
+  const keys = new Map(classes.all.map(({ name, key }) => [name, key]));
+  const hasRecall = counts.some(([, { recall }]) => recall != null);
+  const rows = counts.map(([name, figures]) => [
     name,
-    el("div.bar", { "--share": labelled / most, "--hue": classes.hue(name) }),
-    number(labelled),
-    recall == null ? "–" : percent(recall),
+    el("div.bar", { "--share": figures.labelled / most, "--hue": hue(keys.get(name) ?? 0) }),
+    number(figures.labelled),
+    ...(hasRecall ? recallCells(figures) : []),
   ]);
-  const meaning = aside("Recall is the share of a class's spot checks that the model got right.");
-  return card("Classes", table(["Class", "", "Labelled", "Recall"], rows), meaning);
+  const headings = ["Class", "", "Labelled", ...(hasRecall ? ["Recall", "95% interval"] : [])];
+  const meaning = "Recall counts the spot checks of a class that the model got right.";
+  return card("Classes", table(headings, rows), hasRecall && aside(meaning));
 }
 
 function team({ annotators }, spell) {
@@ -116,12 +211,14 @@ function team({ annotators }, spell) {
   return people.length > 1 && card("People", table(["Name", "Labelled", "Spent"], people.map(row)));
 }
 
-function downloads({ labelled }) {
+function downloads({ labelled, items, pending }) {
   const link = (name, text) =>
     el("a.button", { href: url(`download/${name}.csv`), download: true }, text);
+  const which = pending ? `${number(items - pending)} of ${count(items, "item")}` : "every item";
   const links = [
     link("labels", "Labels (CSV)"),
-    link("predictions", "Predictions for every item (CSV)"),
+    link("predictions", `Predictions for ${which} (CSV)`),
   ];
-  return labelled > 0 && card("Download", el("div.row.downloads", {}, links));
+  const rest = pending > 0 && aside("The rest are not embedded yet: wait for 'farsighted add'.");
+  return labelled > 0 && card("Download", el("div.row.downloads", {}, links), rest);
 }

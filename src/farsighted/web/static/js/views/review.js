@@ -1,14 +1,13 @@
 // Checking what has been labelled and predicted, the most doubtful first.
 
-import { post } from "../api.js";
-import { classes } from "../classes.js";
-import { $, busy, el, fill, notice } from "../dom.js";
+import { project } from "../api.js";
+import { ClassMenu } from "../classes.js";
+import { $, el, fill, notice } from "../dom.js";
 import { number } from "../format.js";
 import { BrowseView } from "./browse.js";
-import { showSimilar } from "./similar.js";
 
-// Each listing's name, and what to say when it is empty.
-const LISTINGS = {
+// Each list's title, and what to say when it is empty.
+const LISTS = {
   doubtful: ["Check first", "There are no disagreements, unsure items or likely mistakes."],
   labelled: ["By label", "No item has this label yet."],
   predicted: ["By prediction", "No unlabelled item is predicted to be this."],
@@ -21,83 +20,82 @@ const REASONS = {
 };
 
 export class ReviewView extends BrowseView {
-  #listing = "doubtful";
+  overrulesFreely = true;
+  #list = "doubtful";
   #offset = 0;
   #reason = null;
-  #request = 0;
-  #returning = false;
   #total = el("span.plain");
-  #class = el("select", { "aria-label": "Class", onchange: () => this.#open(this.#listing) });
-  #tabs = Object.entries(LISTINGS).map(([listing, [name]]) =>
-    el("button", { name: listing, onclick: () => this.#open(listing) }, name),
-  );
+  #class = new ClassMenu("Class", () => this.active && this.#open(this.#list));
+  #tabs = Object.entries(LISTS).map(([name, [title]]) => {
+    const onclick = () => {
+      $("main").focus();
+      this.#open(name);
+    };
+    return el("button", { name, onclick }, title);
+  });
   element = el(
     "div.view",
     {},
     el(
-      "div.toolbar",
+      "div.toolbar.wraps",
       {},
-      el("div.row", {}, el("div.segments", {}, this.#tabs), this.#class),
+      el("div.segments", {}, this.#tabs),
+      this.#class.element,
       this.#total,
     ),
     this.board.element,
   );
 
-  enter() {
-    this.active = true;
-    const chosen = this.#class.value;
-    const option = (name) => el("option", { value: name, selected: name === chosen }, name);
-    fill(this.#class, el("option", { value: "" }, "all classes"), classes.names.map(option));
-    if (this.#returning) this.board.goTo(this.board.cursor);
-    else this.#open(this.#listing);
-    this.#returning = false;
+  constructor() {
+    super("review");
   }
 
-  similar() {
-    if (!this.board.cursor) return;
-    this.#returning = true;
-    showSimilar(this.board.cursor.card, this);
+  enter(list, previous) {
+    super.enter();
+    if (previous?.name === "similar" && this.board.cursor) this.board.goTo(this.board.cursor);
+    else this.#open(Object.hasOwn(LISTS, list) ? list : this.#list);
   }
 
-  #open(listing) {
-    [this.#listing, this.#offset, this.#reason] = [listing, 0, null];
-    for (const tab of this.#tabs) tab.ariaPressed = tab.name === listing;
-    this.#class.hidden = !["labelled", "predicted"].includes(listing);
+  #open(list) {
+    [this.#list, this.#offset, this.#reason] = [list, 0, null];
+    for (const tab of this.#tabs) tab.ariaPressed = tab.name === list;
+    this.#class.element.hidden = !["labelled", "predicted"].includes(list);
     fill(this.#total);
     this.reset();
     this.#loadMore();
   }
 
-  async #loadMore() {
-    const request = ++this.#request;
-    const name = (!this.#class.hidden && this.#class.value) || null;
-    $("main").focus();
-    this.board.setFooter(busy("Loading"));
-    try {
-      const wish = { listing: this.#listing, name, offset: this.#offset };
-      const page = await post("review", wish, { patient: true });
-      if (request === this.#request) this.#show(page);
-    } catch (error) {
-      if (request === this.#request) this.board.setFooter(notice("Not loaded", error.message));
-    }
+  #loadMore() {
+    const of_class = this.#class.element.hidden ? null : this.#class.value;
+    const query = { name: this.#list, of_class, offset: this.#offset };
+    this.load("review", query, (page) => this.#show(page));
   }
 
   #show({ cards, total, next }) {
-    const known = new Set(this.board.tiles.map(({ card }) => card.id));
-    const fresh = cards.filter(({ id }) => !known.has(id));
-    for (const reason of new Set(fresh.map((card) => card.reason))) {
-      const heading = reason !== this.#reason && REASONS[reason];
-      this.add(
-        heading,
+    const known = new Set(this.board.tiles.map(({ card }) => card.key));
+    const fresh = cards.filter(({ key }) => !known.has(key));
+    const reasons = [...new Set(fresh.map((card) => card.reason))];
+    this.add(
+      reasons.map((reason) => [
+        reason !== this.#reason && REASONS[reason],
         fresh.filter((card) => card.reason === reason),
-      );
-      this.#reason = reason;
-    }
-    this.#offset = next;
-    fill(this.#total, total > 0 && `${number(this.board.tiles.length)} of ${number(total)}`);
+      ]),
+    );
+    [this.#offset, this.#reason] = [next, reasons.at(-1) ?? this.#reason];
+    const shown = this.board.tiles.length;
+    const isPartial = this.#list === "predicted" && project.pending > 0;
+    fill(
+      this.#total,
+      shown > 0 && `${number(shown)} of ${number(total - next + shown)}`,
+      isPartial && ` (${number(project.pending)} not embedded yet)`,
+    );
+    const more = () => {
+      $("main").focus();
+      this.#loadMore();
+    };
     this.board.setFooter(
-      next < total && el("button", { onclick: () => this.#loadMore() }, "Show more"),
-      !total && notice("Nothing here", LISTINGS[this.#listing][1]),
+      next < total && el("button", { onclick: more }, "Show more"),
+      next >= total && !shown && notice("Nothing here", LISTS[this.#list][1]),
     );
   }
 }

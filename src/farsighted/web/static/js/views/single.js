@@ -1,52 +1,72 @@
 // One large item at a time, one key each.
 
-import { project } from "../api.js";
-import { chips, withClass } from "../classes.js";
+import { answers } from "../answers.js";
+import { connection, project } from "../api.js";
+import { NONE, chips, classes, spell, withClass } from "../classes.js";
 import { clock } from "../clock.js";
-import { el, fill } from "../dom.js";
+import { el, fill, toast } from "../dom.js";
+import { drafts } from "../drafts.js";
 import { chance } from "../format.js";
-import { Preloads, caption } from "../media.js";
+import { outbox } from "../outbox.js";
 import { panel } from "../panel.js";
 import { queue } from "../queue.js";
-import { huntMenu, interlude } from "./dealing.js";
-import { showSimilar } from "./similar.js";
+import { session } from "../session.js";
+import { go } from "../stage.js";
+import { Preloads, UsualViewer, caption, metadata } from "../viewers/index.js";
+import { huntMenu, interlude } from "./queued.js";
+import { SequenceStrip } from "./sequence.js";
 
-const IN_HAND = 8;
-const PRELOADED = project.kind === "video" ? 2 : 4;
+const QUEUED = 8;
 // Loading more waits this long, so as not to compete with drawing the next item.
 const DRAWING_MS = 50;
+// Nobody reacts this fast, so a key that comes sooner was meant for the item before.
+const LEAST_LOOK_MS = 180;
+// After this long, an item that the server is still working on may be given up.
+const LONGEST_WAIT_MS = 5000;
 const RECENT = 6;
 
 export class SingleView {
+  name = "single";
   #active = false;
-  #shown = null;
+  /** The item from the queue, and the frame of its sequence that is on show: usually the same. */
+  #card = null;
+  #frame = null;
+  #askedAt = 0;
+  #shownAt = null;
+  #timer = null;
   #interlude = null;
   #ahead = new Preloads("large");
-  #ticked = [];
-  #startedAt = null;
   #caption = el("div.row");
-  #frame = el("div.frame");
+  #metadata = el("dl.metadata");
+  #stage = el("div.frame");
+  #strip = new SequenceStrip(
+    () => this.#draw(),
+    (card) => this.#show(card),
+  );
   #recent = el("ol.recent", { "aria-label": "Your latest answers" });
   element = el(
     "div.view.single",
     {},
     el("div.toolbar", {}, this.#caption, huntMenu()),
-    this.#frame,
+    this.#metadata,
+    this.#stage,
+    this.#strip.element,
     this.#recent,
   );
 
   constructor() {
-    queue.watch(() => this.#active && this.#followQueue());
+    for (const source of [queue, connection]) source.watch(() => this.#active && this.#follow());
+    for (const source of [drafts, outbox, classes]) source.watch(() => this.#draw());
   }
 
   get subject() {
-    return this.#shown;
+    return this.#frame;
   }
 
   enter() {
     this.#active = true;
     this.#interlude = null;
-    queue.want(IN_HAND);
+    queue.want(QUEUED);
     this.#next();
   }
 
@@ -55,139 +75,215 @@ export class SingleView {
     queue.want(0);
   }
 
-  choose(name) {
-    if (!this.#shown) return;
-    this.#ticked = withClass(this.#ticked, name);
-    if (project.multilabel) this.#ask();
-    else this.#answer("label", this.#ticked);
+  choose(key) {
+    if (!this.#canLabel()) return;
+    const answer = { action: "label", classes: withClass(this.#ticked() ?? [], key) };
+    if (classes.toggles(key)) answers.draft(this.name, [[this.#frame, answer]]);
+    else this.#answer({ ...answer, chosen: true });
   }
 
   confirm() {
-    if (this.#confirmText()) this.#answer("label", this.#ticked);
+    if (!this.#canLabel() || !this.#confirmText()) return;
+    const chosen = Boolean(drafts.get(this.#frame.key));
+    this.#answer({ action: "label", classes: this.#ticked() ?? [], chosen });
   }
 
   skip() {
-    this.#answer("skip");
+    if (this.#canSetAside()) this.#answer({ action: "skip" });
   }
 
   unsure() {
-    this.#answer("unsure");
+    if (this.#canSetAside()) this.#answer({ action: "unsure" });
   }
 
   undo() {
-    const [entry] = queue.undo();
-    if (entry) this.#next(project.multilabel ? entry.labels : null);
+    const keys = answers.undo(this.name);
+    if (keys.length && !keys.includes(this.#frame?.key)) this.#next();
+    else this.#draw();
   }
 
   similar() {
-    if (this.#shown) showSimilar(this.#shown.card, this);
+    if (this.#frame) go("similar", this.#frame.key);
+  }
+
+  flip(step) {
+    const { frames } = this.#strip;
+    if (frames.length) this.#show(frames.at((frames.indexOf(this.#frame) + step) % frames.length));
+  }
+
+  toggleSequence() {
+    if (this.#card?.sequence) this.#strip.toggle();
   }
 
   closer() {
-    this.#shown?.zoom();
+    this.#viewer?.zoom();
   }
 
   space() {
-    this.#shown?.togglePlay();
+    this.#viewer?.togglePlay();
   }
 
   move(dx, dy) {
-    this.#shown?.move(dx, dy);
+    this.#viewer?.move(dx, dy);
   }
 
-  #answer(action, labels = []) {
-    const shown = this.#shown;
-    // Nobody can judge an item that has not appeared, though they may give up on it.
-    if (!shown || (action === "label" && (!shown.loaded || shown.offline))) return;
-    const timed = this.#startedAt !== null && !shown.problem;
-    const seconds = timed ? Math.max(0, clock.read() - this.#startedAt) : null;
-    queue.answer([{ card: shown.card, action, labels, seconds }]);
+  scroll(pages) {
+    this.#viewer?.scroll(pages);
+  }
+
+  get #viewer() {
+    return this.#frame && this.#ahead.of(this.#frame);
+  }
+
+  #hasBeenSeen() {
+    return this.#shownAt !== null && performance.now() - this.#shownAt >= LEAST_LOOK_MS;
+  }
+
+  #canLabel() {
+    const isWaiting = session.wholeSequence && this.#strip.loading && !connection.problem;
+    return this.#hasBeenSeen() && this.#viewer.visible && !isWaiting;
+  }
+
+  // An item that has not arrived because the server is away is not one that cannot be labelled.
+  #canSetAside() {
+    if (!this.#frame || this.#frame !== this.#card) return false;
+    if (this.#viewer.loaded) return this.#hasBeenSeen();
+    return !connection.problem && performance.now() - this.#askedAt >= LONGEST_WAIT_MS;
+  }
+
+  /** The labels that Enter would give, if any. */
+  #ticked() {
+    const draft = drafts.get(this.#frame.key);
+    return draft?.action === "label" ? draft.classes : classes.now(this.#frame.suggestion);
+  }
+
+  /** A label goes to the frame on show, or to all of them. */
+  #answer(answer) {
+    const [item, frame] = [this.#card, this.#frame];
+    const isWhole = session.wholeSequence && answer.action === "label";
+    const cards = new Set(isWhole ? [item, ...this.#strip.open] : [frame]);
+    if (!isWhole && (frame.labels || frame.tied)) {
+      toast("That frame has a label already. It can be changed in Review.");
+      return this.#show(item);
+    }
+    // The time spent on the frames is the item's, and is shared between all that are answered.
+    clock.stop();
+    clock.abandon([item.key]);
+    answers.give(
+      this.name,
+      [...cards].map((card) => ({ card, ...answer, companion: card !== item })),
+    );
+    drafts.remove([frame.key]);
     this.#next();
   }
 
-  // The item on show stays, with its suggestion, unless it has gone to someone else.
-  #followQueue() {
-    const id = this.#shown?.card.id;
-    if (this.#shown && !this.#shown.worthRetrying && queue.holds(id)) this.#preload();
-    else this.#next();
+  // The item on show stays, with its suggestion, unless it has gone or has become a spot check.
+  #follow() {
+    if (!this.#card || queue.get(this.#card.key)?.audit !== this.#card.audit) return this.#next();
+    this.#preload();
+    this.#draw();
   }
 
-  #next(ticked) {
-    const [card] = queue.cards;
-    clock.stop();
-    this.#startedAt = null;
-    this.#shown = null;
+  #next() {
+    const [card = null] = queue.cards;
+    this.#card = card;
+    queue.show(card ? [card] : []);
+    this.#strip.show(card);
+    this.#show(card);
     setTimeout(() => this.#preload(), DRAWING_MS);
-    if (card) this.#show(Object.assign(this.#ahead.of(card), { card }), ticked);
-    else this.#showInterlude();
-    this.#ask();
-    this.#drawRecent();
   }
 
-  async #show(shown, ticked) {
-    this.#shown = shown;
+  async #show(frame) {
+    [this.#frame, this.#shownAt, this.#askedAt] = [frame, null, performance.now()];
+    clock.stop();
+    fill(this.#caption, frame && caption(frame));
+    fill(this.#metadata, frame && metadata(frame));
+    if (!frame) return this.#showInterlude();
+    const viewer = this.#viewer;
     this.#interlude = null;
-    this.#ticked = ticked ?? shown.card.suggestion ?? [];
-    fill(this.#caption, caption(shown.card));
-    fill(this.#frame, shown.element);
-    await shown.ready;
-    if (shown !== this.#shown || !this.#active) return;
-    shown.play();
-    clock.run(shown.card.cost);
-    this.#startedAt = clock.read();
-    this.#ask();
+    fill(this.#stage, viewer.element);
+    this.#draw();
+    await viewer.ready;
+    if (frame !== this.#frame || !this.#active) return;
+    viewer.play();
+    this.#shownAt = performance.now();
+    if (viewer.visible) clock.run([this.#card]);
+    this.#draw();
   }
 
   #showInterlude() {
     const { key, draw } = interlude();
-    if (key !== this.#interlude) fill(this.#frame, draw());
+    if (key !== this.#interlude) fill(this.#stage, draw());
     this.#interlude = key;
-    fill(this.#caption);
+    this.#strip.element.hidden = true;
+    this.#draw();
   }
 
   #preload() {
-    const upcoming = queue.cards.slice(0, PRELOADED + 1);
-    this.#ahead.keep(this.#shown ? [this.#shown.card, ...upcoming] : upcoming);
+    const { frames } = this.#strip;
+    const at = frames.indexOf(this.#frame);
+    const around = frames.slice(Math.max(0, at - 1), at + 3);
+    const upcoming = queue.cards.slice(0, UsualViewer.ahead + 1);
+    this.#ahead.keep([this.#card, this.#frame, ...around, ...upcoming].filter(Boolean));
   }
 
   #confirmText() {
-    if (!this.#shown || this.#shown.problem) return null;
-    if (!project.multilabel) return this.#ticked.length ? "Accept" : null;
-    return this.#ticked.length ? `Confirm ${this.#ticked.join(", ")}` : "None of these";
+    if (!this.#viewer?.visible) return null;
+    const ticked = this.#ticked();
+    if (ticked?.length) return `${project.multilabel ? "Confirm" : "Accept"} ${spell(ticked)}`;
+    return project.multilabel && (ticked || !classes.hunt) ? NONE.name : null;
   }
 
-  #ask() {
-    const card = this.#shown?.card;
+  #draw() {
+    if (!this.#active) return;
+    const frame = this.#frame;
+    const [canLabel, canSetAside] = [this.#canLabel(), this.#canSetAside()];
+    clearTimeout(this.#timer);
+    if (frame && !this.#hasBeenSeen()) this.#timer = setTimeout(() => this.#draw(), LEAST_LOOK_MS);
+    this.#stage.ariaBusy = Boolean(frame) && !canLabel && !canSetAside;
+    this.#strip.draw(frame);
+    const isMarked = frame && (project.multilabel || drafts.get(frame.key));
     panel.show({
-      prompt: card ? prompt(this.#shown) : [],
+      prompt: frame ? prompt(frame, this.#viewer, frame === this.#card) : [],
       confirm: this.#confirmText(),
-      marked: card && project.multilabel ? this.#ticked : [],
-      suggested: card?.suggestion ?? [],
-      can: { skip: card, unsure: card, similar: card, undo: queue.steps.length },
+      marked: (isMarked && this.#ticked()) || [],
+      suggested: classes.now(frame?.suggestion) ?? [],
+      // Buttons that dimmed for the moment of the least look would flicker at every key.
+      can: {
+        confirm: true,
+        skip: canSetAside || (frame === this.#card && this.#viewer?.loaded),
+        unsure: canSetAside || (frame === this.#card && this.#viewer?.loaded),
+        similar: frame,
+        undo: answers.canUndo(this.name),
+      },
     });
-  }
-
-  #drawRecent() {
-    const entries = queue.steps.slice(-RECENT).flat().slice(-RECENT).reverse();
-    fill(
-      this.#recent,
-      entries.map((entry) => (entry.receipt ??= receipt(entry))),
-    );
+    fill(this.#recent, answers.recent(this.name, RECENT).map(receipt));
   }
 }
 
-function prompt({ card, problem }) {
+function prompt(card, viewer, isTheItem) {
   const say = (title, ...body) => [el("h2", {}, title), el("div.row", {}, ...body)];
-  if (problem) return say("Nothing to see", "Skip it to carry on.");
+  const draft = drafts.get(card.key);
+  if (viewer.problem) return say("Nothing to see", "Skip it to carry on.");
+  if (!viewer.loaded && connection.problem) return say("Waiting", "It will load by itself.");
+  if (draft?.action === "label") return say("Your choice", chips(draft.classes));
+  if (!isTheItem) return say("In the same sequence", card.labels ? chips(card.labels) : "No label");
   if (card.audit) return say("Spot check", "No suggestion: your answer tests the model.");
-  if (!card.suggestion) return say("No suggestion yet", "The model learns as you label.");
-  const sure = card.confidence != null && el("span.plain", {}, `${chance(card.confidence)} sure`);
-  return say("Suggestion", chips(card.suggestion), sure);
+  if (card.second_opinion) return say("Second opinion", "No suggestion: your own view counts.");
+  const suggestion = classes.now(card.suggestion);
+  if (suggestion) {
+    const sure = card.confidence != null && el("span.plain", {}, `${chance(card.confidence)} sure`);
+    return say("Suggestion", chips(suggestion), sure);
+  }
+  if (project.goal?.find && project.goal.stage === "auditing") {
+    return say("Checking for misses", "A random sample, so expect few finds.");
+  }
+  return say("No suggestion yet", "The model learns as you label.");
 }
 
-function receipt({ card, action, labels, saved }) {
-  const what = action === "label" ? chips(labels) : { skip: "skipped", unsure: "unsure" }[action];
-  const element = el("li", { title: card.id, "data-state": "saving" }, what);
-  saved.then((ok) => (element.dataset.state = ok ? "saved" : "stuck"));
-  return element;
+function receipt(entries) {
+  const [{ card, action, classes, token }] = entries;
+  const what = action === "label" ? chips(classes) : { skip: "skipped", unsure: "unsure" }[action];
+  const times = entries.length > 1 && `× ${entries.length}`;
+  return el("li", { title: card.id, "data-state": outbox.stateOf(token) }, what, times);
 }

@@ -1,137 +1,166 @@
-// The first screen: a name, a budget, and the project's classes.
+// The first screen: a name, a budget, the project's goal, and its classes.
 
 import { project } from "../api.js";
 import { classes } from "../classes.js";
 import { el, fill } from "../dom.js";
-import { count } from "../format.js";
+import { count, number } from "../format.js";
 import { queue } from "../queue.js";
-import { sitting } from "../sitting.js";
+import { session } from "../session.js";
+import { UsualViewer } from "../viewers/index.js";
+import { ClassEditor } from "./class-editor.js";
 
 const PRESET_MINUTES = [5, 15, 30, 60];
-const NOUNS = { image: "picture", video: "video", text: "text", vector: "item" };
+
+const option = (value, text) => el("option", { value }, text);
+const labelled = (text, field) => el("label.field", {}, el("span", {}, text), field);
 
 export class StartView {
-  #name = el("input", { id: "name", required: true, pattern: ".*\\S.*", maxlength: 100 });
-  #amount = el("input", {
-    id: "amount",
-    type: "number",
-    required: true,
-    min: 1,
-    max: 100000,
-    value: 15,
-  });
+  #name = el("input", { required: true, pattern: ".*\\S.*", maxlength: 100 });
+  #amount = el("input", { id: "amount", type: "number", required: true, min: 1, max: 100000 });
   #unit = el(
     "select",
     { "aria-label": "Unit" },
-    project.timed && el("option", { value: "seconds" }, "minutes"),
-    el("option", { value: "items" }, "items"),
+    project.timed && option("seconds", "minutes"),
+    option("items", "items"),
   );
-  #resume = el("a.button", { href: "#single" }, "Carry on");
-  #classList = el("ul.class-editor");
-  #newClass = el("input", {
-    "aria-label": "New class",
-    placeholder: "New class",
-    autocomplete: "off",
-  });
+  #offered = null;
+  #pool = el("p.plain");
+  #submit = el("button.primary.submit");
   #problem = el("p.problem", { role: "alert" });
+  #goal = new GoalFields();
+  #classes = new ClassEditor();
 
   constructor(onStart) {
     this.onStart = onStart;
     const preset = (minutes) => {
-      const onclick = () => ([this.#amount.value, this.#unit.value] = [minutes, "seconds"]);
+      const onclick = () => {
+        [this.#amount.value, this.#unit.value, this.#offered] = [minutes, "seconds", null];
+      };
       return el("button", { type: "button", onclick }, `${minutes} min`);
     };
-    const sittingForm = el(
+    const form = el(
       "form.card",
       { onsubmit: (event) => this.#start(event) },
       el("h2", {}, "Start labelling"),
-      el(
-        "p.plain",
-        {},
-        `farsighted picks which of the ${count(project.items, NOUNS[project.kind])} are most worth your time.`,
-      ),
-      el("label", { for: "name" }, "Your name"),
-      this.#name,
-      el("label", { for: "amount" }, "I have"),
+      this.#pool,
+      labelled("Your name", this.#name),
+      el("label.field", { for: "amount" }, el("span", {}, "I have")),
       el("div.row", {}, this.#amount, this.#unit),
       project.timed && el("div.row.presets", {}, PRESET_MINUTES.map(preset)),
-      el("div.row.submit", {}, el("button.primary", {}, "Start"), this.#resume),
-    );
-    const rule = project.multilabel ? "An item can have several." : "Each item gets one.";
-    const classForm = el(
-      "section.card",
-      {},
-      el("h2", {}, "Classes"),
-      el("p.plain", {}, `${rule} Edit a name to rename it everywhere. You can add more as you go.`),
-      this.#classList,
-      el(
-        "form.row",
-        { onsubmit: (event) => this.#add(event) },
-        this.#newClass,
-        el("button", {}, "Add"),
-      ),
+      this.#goal.element,
+      this.#submit,
       this.#problem,
     );
-    this.element = el("div.sheet.start", {}, sittingForm, classForm);
-    classes.watch(() => this.#drawClasses());
-    this.#drawClasses();
+    this.element = el("div.sheet.start", {}, form, this.#classes.element);
+    project.watch(() => this.#describePool());
+    this.#describePool();
   }
 
   enter() {
-    this.#name.value = sitting.annotator;
-    this.#resume.hidden = !sitting.left;
-    (sitting.annotator ? this.#amount : this.#name).focus();
+    const { annotator, left, unit } = session;
+    this.#name.value = annotator;
+    this.#amount.value = left ? Math.ceil(unit === "items" ? left : left / 60) : 15;
+    if (left) this.#unit.value = unit;
+    this.#offered = left ? this.#budget() : null;
+    fill(this.#submit, left ? "Carry on" : "Start");
+    fill(this.#problem);
+    this.#goal.read();
+    (annotator ? this.#amount : this.#name).focus();
+  }
+
+  #describePool() {
+    const pool = count(project.items, UsualViewer.noun);
+    const where = project.where.length ? `, where ${project.where.join(" and ")},` : "";
+    const pending = project.pending > 0 && ` ${number(project.pending)} are not embedded yet.`;
+    fill(
+      this.#pool,
+      `farsighted picks which of the ${pool}${where} are most worth your time.`,
+      pending,
+    );
+  }
+
+  #budget() {
+    return `${this.#amount.value} ${this.#unit.value}`;
   }
 
   async #start(event) {
     event.preventDefault();
-    if (!(await this.#add(event))) return;
-    if (sitting.started) queue.leave();
-    const unit = this.#unit.value;
+    const [name, unit] = [this.#name.value.trim(), this.#unit.value];
     const budget = this.#amount.valueAsNumber * (unit === "seconds" ? 60 : 1);
-    sitting.start(this.#name.value.trim(), budget, unit);
-    queue.restart();
+    const isEdited = this.#budget() !== this.#offered;
+    if (!(await this.#classes.finish())) return;
+    let hasNewGoal;
+    try {
+      hasNewGoal = await this.#goal.save();
+    } catch (error) {
+      return void fill(this.#problem, error.message);
+    }
+    const isSomeoneElse = !session.isNamed(name);
+    if (isSomeoneElse && session.started) queue.leave();
+    if (isSomeoneElse || isEdited) session.start(name, budget, unit);
+    if (isSomeoneElse || isEdited || hasNewGoal) queue.restart();
     this.onStart();
   }
+}
 
-  async #add(event) {
-    event.preventDefault();
-    const name = this.#newClass.value.trim();
-    this.#newClass.value = "";
-    const added = !name || (await this.#attempt(classes.add(name)));
-    if (!added) this.#newClass.value ||= name;
-    return added;
+/** The goal belongs to the project, so it is sent only if this person has changed it. */
+class GoalFields {
+  #kind = el(
+    "select",
+    { onchange: () => this.#draw() },
+    option("", "No goal"),
+    option("accuracy", "Label everything, accurately enough"),
+    option("recall", "Find nearly all of one class"),
+  );
+  #share = el("input", { type: "number", min: 50, max: 99.9, step: "any", required: true });
+  #shareText = el("span");
+  #find = el("input", {
+    list: "class-names",
+    placeholder: "relevant",
+    maxlength: 200,
+    onchange: () => (this.#about.value ||= classes.named(this.#find.value)?.description ?? ""),
+  });
+  #names = el("datalist", { id: "class-names" });
+  #about = el("input", { placeholder: "One sentence about what you are looking for" });
+  #hunt = [labelled("Class to find", this.#find), labelled("What counts", this.#about)];
+  #level = el("label.row.level", {}, this.#share, this.#shareText);
+  #before = null;
+  element = el("div.goal", {}, labelled("Goal", this.#kind), this.#hunt, this.#level, this.#names);
+
+  read() {
+    const { kind = "", target = 0.95, find = "" } = project.goal ?? {};
+    [this.#kind.value, this.#find.value] = [kind, find ?? ""];
+    this.#share.value = Number((100 * target).toFixed(6));
+    this.#about.value = (find && classes.named(find)?.description) || "";
+    this.#draw();
+    this.#before = JSON.stringify(this.#goal());
   }
 
-  async #rename(field) {
-    const old = field.defaultValue;
-    if (!(await this.#attempt(classes.rename(old, field.value)))) field.value = old;
+  /** Resolves to whether the goal has changed. */
+  async save() {
+    const goal = this.#goal();
+    if (JSON.stringify(goal) === this.#before) return false;
+    await classes.change("goal", goal);
+    await project.refresh();
+    return true;
   }
 
-  async #attempt(change) {
-    const problem = await change.then(
-      () => null,
-      (error) => error.message,
+  #goal() {
+    const share = Number((this.#share.valueAsNumber / 100).toFixed(8));
+    const typed = this.#find.value.trim() || this.#find.placeholder;
+    const find = classes.named(typed)?.name ?? typed;
+    const hunt = { find, recall: share, description: this.#about.value || null };
+    return { accuracy: { accuracy: share }, recall: hunt }[this.#kind.value] ?? { find: null };
+  }
+
+  #draw() {
+    const kind = this.#kind.value;
+    for (const field of this.#hunt) field.hidden = kind !== "recall";
+    this.#level.hidden = this.#share.disabled = !kind;
+    fill(this.#shareText, kind === "recall" ? "% of them found" : "% of all labels right");
+    fill(
+      this.#names,
+      classes.all.map(({ name }) => option(name)),
     );
-    fill(this.#problem, problem);
-    return !problem;
-  }
-
-  #drawClasses() {
-    const fields = () => [...this.#classList.querySelectorAll("input")];
-    const focused = fields().indexOf(document.activeElement);
-    const row = (name) =>
-      el(
-        "li.dotted",
-        { "--hue": classes.hue(name) },
-        el("input", {
-          value: name,
-          "aria-label": `Rename ${name}`,
-          onchange: ({ target }) => this.#rename(target),
-        }),
-        classes.keys.has(name) && el("kbd", {}, classes.keys.get(name)),
-      );
-    fill(this.#classList, classes.names.map(row));
-    fields()[focused]?.focus();
   }
 }

@@ -1,0 +1,116 @@
+import csv
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from farsighted.project import Answer
+
+
+def colour(id):
+    return id.split("-")[0]
+
+
+def test_carrying_on_takes_an_edited_name_and_budget(visit, project):
+    ana = visit(project).start()
+    ana.label()
+    ana.page.locator("#session").click()
+    (id,) = ana.start("Bea", 7, "items").label()
+    ana.saved()
+    expect(ana.page.locator("#session")).to_have_text("Bea6 items left")
+    assert list(project.votes(id)) == ["Bea"]
+
+
+def test_back_visits_every_view(visit, taught):
+    ana = visit(taught).start()
+    ana.go("Grid")
+    ana.tile_ids()
+    ana.press("=")
+    ana.go("Review")
+    for part in [".example", ".floating", ".single", ".start"]:
+        ana.page.go_back()
+        expect(ana.page.locator(part)).to_be_visible()
+
+
+def test_classes_are_described_merged_and_deleted(visit, taught):
+    ana = visit(taught)
+    page = ana.page
+    page.get_by_label("Describe red").fill("like a tomato")
+    for choice in ["Cancel", "Merge"]:
+        page.get_by_label("Rename green").fill("Blue")
+        ana.press("Enter")
+        expect(page.get_by_role("dialog")).to_contain_text("The 6 labels of “green”")
+        ana.click(choice)
+        if choice == "Cancel":
+            expect(page.get_by_label("Rename green")).to_have_value("green")
+    expect(page.get_by_label("Rename green")).to_have_count(0)
+    assert taught.status()["classes"]["blue"]["labelled"] == 12
+    ana.click("Delete blue")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_label("Rename blue")).to_have_count(0)
+    ana.start()
+    expect(page.locator(".class")).to_have_text(["redlike a tomato1"])
+    assert set(taught.labels().values()) == {("red",)}
+
+
+def test_progress_shows_counts_and_offers_downloads(visit, taught):
+    ana = visit(taught)
+    ana.go("Progress")
+    expect(ana.page.get_by_role("row", name="green")).to_contain_text("6")
+    for link, rows in [("Labels (CSV)", 18), ("Predictions", 120)]:
+        with ana.page.expect_download() as download:
+            ana.page.get_by_role("link", name=link).click()
+        table = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+        assert [row["label"] == colour(row["id"]) for row in table] == [True] * rows
+
+
+def test_accuracy_and_recall_come_with_counts_and_intervals(visit, taught):
+    for _ in range(4):
+        picks = taught.select("20items")
+        taught.record(Answer(pick.id, (colour(pick.id),), "Ben", 2.0) for pick in picks)
+    ana = visit(taught)
+    ana.go("Progress")
+    expect(ana.page.get_by_role("img", name="Accuracy is 100% after")).to_be_visible()
+    status = taught.status()
+    low, audits = int(100 * status["accuracy"]["low"]), status["accuracy"]["audits"]
+    expect(ana.main).to_contain_text(f"95% interval: {low}% to 100%, from {audits} spot check")
+    name, figures = max(status["classes"].items(), key=lambda pair: pair[1]["audits"])
+    count, low = figures["audits"], int(100 * figures["recall_interval"][0])
+    expect(ana.page.get_by_role("row", name=name)).to_contain_text(f"{count} of {count}{low}% to")
+
+
+def test_a_goal_is_set_followed_and_met(visit, taught):
+    ana = visit(taught)
+    ana.page.get_by_label("Goal").select_option("accuracy")
+    ana.page.get_by_label("of all labels right").fill("80")
+    ana.start().label()
+    ana.go("Progress")
+    expect(ana.main).to_contain_text("Goal: 80% of all labels right")
+    taught.release()
+    while picks := taught.select("20items"):
+        taught.record(Answer(pick.id, (colour(pick.id),), "Ben", 2.0) for pick in picks)
+    bound = int(1000 * taught.goal()["bound"] + 1e-6) / 10
+    expect(ana.main).to_contain_text(f"at least {bound:g}% of all labels right. You can stop.")
+    ben = visit(ana.page.url.split("#")[0]).start("Ben")
+    expect(ben.main).to_contain_text("The goal of 80% is met")
+
+
+@pytest.mark.parametrize(("multilabel", "no"), [(False, ("not warm",)), (True, ())])
+def test_a_hunt_is_answered_by_yes_and_no(visit, make_project, swatches, multilabel, no):
+    project = make_project(swatches, classes=[], multilabel=multilabel)
+    ana = visit(project)
+    ana.page.get_by_label("Goal").select_option("recall")
+    ana.page.get_by_label("Class to find").fill("warm")
+    ana.page.get_by_label("What counts").fill("Reds.")
+    ana.start()
+    expect(ana.page.locator(".class")).to_have_text(["Yes: warmReds.y", "Non"])
+    given = {}
+    for _ in range(6):
+        is_warm = colour(id := ana.shown()) == "red"
+        given[id] = ("warm",) if is_warm else no
+        ana.press("y" if is_warm else "n")
+    ana.go("Progress")
+    found = sum(colour(id) == "red" for id in given)
+    expect(ana.page.get_by_role("img", name=re.compile(f"^{found} found after"))).to_be_visible()
+    expect(ana.page.locator(".figures")).to_contain_text(f"Found{found}in 6 read")
+    assert project.labels() == given
