@@ -1,113 +1,58 @@
-"""Check what the learner says about itself, and its hunt for rare classes.
+"""Check what `status` says of accuracy without a goal, and what the learner says of costs.
 
-    python benchmarks/trust.py FOLDER {audits,find,costs}
+    python benchmarks/trust.py FOLDER {audits,costs}
 
-See label_sets.py for what FOLDER holds; ``costs`` reads its real_seconds.csv.
+For ``audits``, FOLDER is as for goals.py. For ``costs`` it holds real_seconds.csv.
 """
 
 import argparse
+from collections import Counter
 from pathlib import Path
 
-import label_sets as sets
+import goals
 import numpy as np
-from sklearn.metrics import average_precision_score
 
 from farsighted import ActiveLearner
-from farsighted.quality.accuracy import Audit, draw_audits, estimate_accuracy
-from farsighted.selection.contract import take_affordable
-from farsighted.vectors import unit_rows
+from farsighted.quality.accuracy import AUDIT_SHARE, WORTHWHILE_GAIN, Audit, estimate_accuracy
+
+SEEDS = 40
 
 
-def split(data):
-    pool, test = data.at(data.in_pool), data.at(~data.in_pool)
-    return pool, test, pool.cost / pool.cost.mean()
+def audited_looks(recorded, y, rng, skips):
+    """Each round's figures, the true accuracy, and what doubling the labels then added to it.
 
-
-def calibration_error(confidence, right):
-    """The mean gap between confidence and accuracy, over ten bins of equal size."""
-    bins = np.array_split(np.argsort(confidence), 10)
-    return np.mean([abs(confidence[rows].mean() - right[rows].mean()) for rows in bins])
-
-
-def audited_run(data, seed):
-    """After each round: whether the interval held the truth, its width, and calibration error."""
-    rng = np.random.default_rng([1, seed])
-    pool, test, costs = split(sets.resampled(data, rng))
-    learner = ActiveLearner(pool.X, costs, random_state=seed)
-    free, audits, spent = np.ones(len(costs), dtype=bool), [], 0.0
-    for budget in [30, 30, 40, 60, 90, 150]:
-        drawn = draw_audits(np.flatnonzero(free), costs, budget, rng)
-        chosen = learner.select(budget - costs[drawn].sum(), exclude=drawn).indices
-        learner.teach(chosen, pool.y[chosen])
-        free[chosen], spent = False, spent + budget
-        guesses = zip(learner.predict(pool.X[drawn]), pool.y[drawn], strict=True)
-        audits += [Audit([guess], [truth], (~free).sum(), spent) for guess, truth in guesses]
-        learner.teach(drawn, pool.y[drawn])
-        free[drawn] = False
-        if accuracy := estimate_accuracy(audits, (~free).sum()):
-            rest = rng.permutation(np.flatnonzero(free))[:1000]
-            truth = (learner.predict(pool.X[rest]) == pool.y[rest]).mean()
-            labels, confidence = learner.predict_with_confidence(test.X[:1000])
-            _, low, high, _ = accuracy.overall
-            error = calibration_error(confidence, labels == test.y[:1000])
-            yield low <= truth <= high, high - low, error
+    The audits are a share of each round on top of the recorded picks, and are not taught. The
+    annotator skips those that the model is least sure of.
+    """
+    picks, models = recorded
+    sizes, audits = sorted(models), []
+    truths = [np.delete(models[size][0] == y, picks[:size]).mean() for size in sizes]
+    for before, size, truth in zip([0, *sizes], sizes, truths, strict=False):
+        labels, chances = models[size]
+        count = int(AUDIT_SHARE * (size - before) + rng.random())
+        for row in rng.choice(np.delete(np.arange(len(y)), picks[:before]), count):
+            is_skipped = chances[row] > np.quantile(chances, 1 - skips)
+            audits.append(Audit([labels[row]], None if is_skipped else [y[row]], size, size))
+        if accuracy := estimate_accuracy(audits, size, len(y) - size):
+            yield accuracy, truth, np.interp(2 * size, sizes, truths) - truth
 
 
 def audits(folder):
-    for name in ["cifar10", "cifar10_timed", "newsgroups", "caltech101", "banking77", "digits"]:
-        data = sets.load(folder, name)
-        checks = np.array([check for seed in range(20) for check in audited_run(data, seed)])
-        covered, width, error = checks.mean(axis=0)
-        print(
-            f"{name}: {covered:.0%} of {len(checks)} intervals covered, mean width {width:.2f}; "
-            f"calibration error {error:.3f}, worst {checks[:, 2].max():.3f}"
-        )
-
-
-def hunt(pool, test, costs, method):
-    """Distinct members found in 40 items of mean cost, and the model's AP on the test set."""
-    learner = ActiveLearner(
-        pool.X, costs, random_state=0, model="ridge" if method == "top ridge" else None
-    )
-    seen = np.flatnonzero(pool.y)[:1]
-    learner.teach(seen, [1])
-
-    def scores(X):
-        if len(learner.classes_) < 2:
-            return unit_rows(X) @ unit_rows(pool.X[seen]).mean(axis=0)
-        return learner.decision_function(X)[:, 1]
-
-    for _ in range(4):
-        if method == "find":
-            rows = learner.select(10, find=1).indices
-        else:
-            ranked = np.argsort(-scores(pool.X))
-            rows = take_affordable(ranked[~np.isin(ranked, seen)], costs, 10)
-        learner.teach(rows, pool.y[rows])
-        seen = np.append(seen, rows)
-    found = unit_rows(pool.X[seen[pool.y[seen] == 1]])
-    copies = np.triu(found @ found.T > 0.98, 1).any(axis=0)
-    return (~copies).sum() - 1, average_precision_score(test.y, scores(test.X))
-
-
-def find(folder):
-    for name, in_bursts in [("cifar10", 0), ("newsgroups", 0), ("pixels", 0), ("cifar10", 1)]:
-        results, by_chance = {"find": [], "top ridge": [], "top graph": []}, []
-        for seed in range(5):
-            rng = np.random.default_rng(seed)
-            data = sets.rare_against_the_rest(sets.load(folder, name), rng)
-            if in_bursts:  # Every item three times over, from a third of the pool.
-                kept = np.flatnonzero(data.in_pool)
-                kept = np.concatenate([kept[data.y[kept] == label][::3] for label in (0, 1)])
-                data = data.at(np.append(np.repeat(kept, 3), np.flatnonzero(~data.in_pool)))
-                data.X[:] *= rng.normal(1, 0.05, data.X.shape)
-            pool, test, costs = split(data)
-            by_chance.append(40 * pool.y.mean())
-            for method, runs in results.items():
-                runs.append(hunt(pool, test.at(np.arange(1500)), costs, method))
-        print(f"{name}{' in bursts' * in_bursts}: random finds {np.mean(by_chance):.2f}")
-        for method, runs in results.items():
-            print("  {}: {:.1f} found, AP {:.2f}".format(method, *np.mean(runs, axis=0)))
+    for name in [*goals.SETS, "polarity:e5"]:
+        X, y = goals.load(folder, name)
+        recorded, rng = goals.record(X, y), np.random.default_rng(0)
+        for skips in (0, 0.25):
+            looks = [look for _ in range(SEEDS) for look in audited_looks(recorded, y, rng, skips)]
+            covered = np.mean([a.overall.low <= truth <= a.overall.high for a, truth, _ in looks])
+            width = np.mean([a.overall.high - a.overall.low for a, _, _ in looks])
+            said = Counter((a.pays, bool(gain >= WORTHWHILE_GAIN)) for a, _, gain in looks)
+            print(
+                f"{name}, skipping {skips:.0%}: {covered:.1%} of {len(looks)} intervals covered, "
+                f"mean width {width:.2f}; 'pays' {said[True, True]} right and "
+                f"{said[True, False]} wrong, 'levelling off' {said[False, False]} right and "
+                f"{said[False, True]} wrong",
+                flush=True,
+            )
 
 
 def costs(folder):
@@ -127,7 +72,7 @@ def costs(folder):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (audits, find, costs)}
+    checks = {check.__name__: check for check in (audits, costs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("check", choices=checks)
