@@ -17,6 +17,7 @@ y = np.arange(60) % 3
 X = rng.normal(size=(60, 8)) + 4 * np.eye(8)[y]
 COSTS = rng.uniform(1, 4, 60).round(1)
 QUICK = ["--strategy", "random,bbal", "--seeds", "1", "--rounds", "3", "--jobs", "1"]
+QUICK += ["--goal", "none"]
 
 
 @pytest.fixture
@@ -54,6 +55,14 @@ def test_arrays_with_their_own_split_and_class_names(run, tmp_path):
     assert 25 < float(last["cost"]) <= 30
     assert float(last["ap"]) > 0.9
     assert "42 items to choose from" in (tmp_path / "results/simulation.html").read_text("utf-8")
+
+
+def test_views_and_the_cost_to_finish(run):
+    np.savez("d.npz", X_good=X, X_noise=rng.normal(size=(60, 4)), y=y)
+    out = run("simulate", "d.npz", *QUICK, "--strategy", "farsighted", "--goal", "70%")[1]
+    ours = list(csv.DictReader(out.splitlines()))[-1]
+    assert float(ours["accuracy"]) > 0.8
+    assert 0 < float(ours["cost_to_finish"]) < 45
 
 
 def test_a_matrix_of_labels_is_multi_label(run, tmp_path):
@@ -107,12 +116,14 @@ def test_no_report_is_written_into_a_source(run, tmp_path):
 def test_the_demo_beats_random_and_ends_with_a_report(run, tmp_path, monkeypatch):
     real = demo.simulate
     monkeypatch.setattr(demo, "ROUNDS", 2)
+    monkeypatch.setattr(demo, "GOAL", 0.8)
     monkeypatch.setattr(demo, "simulate", lambda data, **_: real(data, rounds=2, seeds=1, jobs=1))
     status, out, _ = run("demo", "--out", "demo")
     (last,) = [line.split() for line in out.splitlines() if line.split()[:1] == ["1min"]][:1]
     assert status == 0
     assert float(last[2].rstrip("%")) > float(last[4].rstrip("%")) + 10
     assert "data:image/jpeg" in (tmp_path / "demo/report.html").read_text("utf-8")
+    assert float(out.split("In truth ")[1].split("%")[0]) >= 80
     assert "not empty" in run("demo", "--out", "demo")[2]
 
 

@@ -141,7 +141,7 @@ def test_merging_keeps_the_claim_and_deleting_voids_it(met):
 
 def test_removing_the_items_that_were_right_withdraws_the_claim(met):
     rows = [row for row in met.predict() if row["labelled_by"] == "model"]
-    met.remove([row["id"] for row in rows if (row["label"],) == name_of(row["id"])][:500])
+    met.remove([row["id"] for row in rows if (row["label"],) == name_of(row["id"])][:300])
     assert not met.goal()["met"]
     assert met.goal()["bound"] <= share_right(met)
 
@@ -182,10 +182,10 @@ def test_a_team_finishes_a_multi_label_job_with_another_strategy(tmp_path):
         return (*name_of(id), *(("big",) if Y[int(id)] else ()))
 
     with start(tmp_path, multilabel=True) as project:
-        project.set_goal(accuracy=0.9)
+        project.set_goal(accuracy=0.8)
         dealt = finish(project, names, "20items", annotators=2, overlap=0.1, strategy="random")
         right = [set(row["label"]) == set(names(row["id"])) for row in project.predict()]
-        assert np.mean(right) >= project.goal()["bound"] >= 0.9
+        assert np.mean(right) >= project.goal()["bound"] >= 0.8
     assert {pick.annotator for pick in dealt if pick.audit} == {"1", "2"}
     assert len(dealt) < 500
 

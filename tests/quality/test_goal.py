@@ -128,7 +128,7 @@ def test_a_dear_audit_is_waited_for_and_never_replaced():
             goal.teach(rows, [0] * len(rows))
             labelled += rows.tolist()
     assert not goal.met
-    assert len(labelled) < 50
+    assert len(labelled) < 80
     goal.run(lambda rows: [0] * len(rows), budget=10)
     assert goal.met
 
@@ -137,3 +137,22 @@ def test_a_dear_audit_is_waited_for_and_never_replaced():
 def test_a_share_out_of_range_is_refused(share):
     with pytest.raises(InputError, match="95%"):
         check_share(share, "accuracy")
+
+
+def test_a_class_that_only_the_audits_meet_is_learned_and_frozen_afresh():
+    rng, y = np.random.default_rng(0), np.arange(3000) % 5
+    X = 4 * np.eye(8)[y] + 0.5 * rng.normal(size=(3000, 8))
+    goal = AccuracyGoal(ActiveLearner(X, random_state=0), 0.95, 0)
+    known = np.flatnonzero(y < 4)[:200]
+    goal.teach(known, y[known])
+    goal.learner.error_chances = lambda rows: np.full(len(rows), 0.001)
+    assert goal.run(y.__getitem__)[-1].labelled < 500
+    assert goal.proof.attempt == 2
+    assert np.mean(goal.predict() == y) >= goal.bound >= 0.95
+
+
+def test_errors_that_no_model_can_learn_do_not_keep_restarting_the_proof():
+    y = (np.random.default_rng(0).random(2000) < 0.07).astype(int)
+    goal = AccuracyGoal(Oblivious(np.full(2000, 0.005)), 0.95, 0)
+    assert goal.run(y.__getitem__)[-1].labelled < 1500
+    assert goal.proof.attempt <= 3

@@ -8,6 +8,7 @@ from sklearn import metrics
 from farsighted import ActiveLearner
 from farsighted.cluster import ThisMachine
 from farsighted.errors import InputError
+from farsighted.quality.goal import AccuracyGoal
 from farsighted.selection import BBAL
 from farsighted.simulation import Curve, Dataset, experiment, simulate, write_report
 from farsighted.simulation.scores import Evaluator
@@ -55,6 +56,21 @@ def test_growing_rounds_end_at_enough_labels(monkeypatch):
     monkeypatch.setattr(experiment, "_ENOUGH_LABELS", 40)
     labelled = run(Dataset(X, y), rounds=30).runs["random"][0].labelled
     assert labelled.tolist() == [5, 10, 15, 20, 25, 30, 36, 43]
+
+
+def test_the_cost_to_finish_is_that_of_the_ordinary_goal(tmp_path):
+    results = run(strategies=["myopic"], seeds=[3], rounds=1, goal="80%")
+    learner = ActiveLearner(X[DATA.pool], COSTS[DATA.pool], strategy="myopic", random_state=3)
+    rounds = AccuracyGoal(learner, 0.8, [3, 1]).run(y[DATA.pool].__getitem__)
+    assert results.cost_to_finish("myopic") == pytest.approx(rounds[-1].spent)
+    assert results.finish("myopic").right >= results.finish("myopic").bound >= 0.8
+    write_report(results, tmp_path / "r.html")
+    assert "Cost to prove 80%" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_run_that_gives_up_has_no_cost_to_finish(monkeypatch):
+    monkeypatch.setattr(experiment, "_ENOUGH_LABELS", 20)
+    assert run(strategies=["random"], seeds=1, rounds=1, goal=0.99).cost_to_finish("random") is None
 
 
 def test_a_budget_below_every_item_buys_one_a_round():

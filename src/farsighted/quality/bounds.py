@@ -24,12 +24,11 @@ _FIRST_SHARE_OF_RISK = 0.8
 
 
 class Draw(NamedTuple):
-    """One audit. ``chance`` is how likely an error seemed, which only guides later plans."""
+    """One audit. Its chance of being drawn was ``weight * step``."""
 
     item: int
     weight: float
     step: float
-    chance: float = 0.0
 
 
 class Evidence(NamedTuple):

@@ -110,5 +110,5 @@ def draw_weighted(
     first = np.argpartition(keys, count - 1)[:count]
     first = first[np.argsort(keys[first])]
     steps = 1 / (weights.sum() - np.cumsum(weights[first]) + weights[first])
-    columns = rows[first], weights[first], steps, chances[first]
+    columns = rows[first], weights[first], steps
     return list(map(Draw, *(column.tolist() for column in columns)))

@@ -2,8 +2,8 @@
 
 The model is taught until auditing is the cheaper way on. Its labels are then frozen, so that
 each further label can only remove an error (Candès, Ilyas and Zrnic 2025), and weighted audits
-bound the errors that are left. The model goes on learning, but only to point at likely errors,
-unless freezing its labels afresh has become cheaper even at the stricter level that this takes.
+bound the errors that are left. The model goes on learning, and its labels are frozen afresh if
+that has become cheaper, even at the stricter level that each further attempt must meet.
 """
 
 from collections.abc import Hashable, Iterable
@@ -18,7 +18,7 @@ from farsighted.quality.planning import Plan, cheapest_plan, draw_weighted
 if TYPE_CHECKING:
     from farsighted.learner import ActiveLearner
 
-# Plans rest on a sample of this many rows, and as many of the likeliest errors are rescored.
+# Plans rest on a sample of this many rows.
 _ROWS_SCORED = 10_000
 # Labels are frozen once the teaching that is left costs under this share of the audits,
 _TEACHING_LEFT = 0.15
@@ -27,6 +27,8 @@ _TEACHING_DONE = 0.5
 # The prior on how far the model's chances are off: log-normal in their slope, and in a floor of
 # errors that it is sure of, whose median is this share of the errors allowed.
 _SLOPE_SPREAD, _FLOOR, _FLOOR_SPREAD = 0.3, 0.05, 1.2
+# Starting afresh must promise to cost under this share of going on, or noise would keep doing it.
+_WORTH_RESTARTING = 0.8
 # A batch of audits is at most this share of the plan, since their answers may cut it short.
 _PART = 1 / 3
 # The smallest batch worth a round, in items and as a share of the labels so far.
@@ -74,7 +76,7 @@ class Situation(NamedTuple):
 
 
 class Outlook(NamedTuple):
-    """The cheapest way on. ``chances`` are None if it is to teach, or to freeze afresh.
+    """The cheapest way on. Unless it ``goes_on`` with the proof, it is to teach or to freeze.
 
     ``owed`` rows count as errors until they are labelled, and their cost is not in the plan.
     ``errors`` is how many are likely to be left today.
@@ -83,7 +85,7 @@ class Outlook(NamedTuple):
     plan: Plan | None
     errors: float | None
     owed: np.ndarray
-    chances: np.ndarray | None = None
+    goes_on: bool = False
 
     @property
     def is_waiting(self) -> bool:
@@ -111,23 +113,29 @@ def look_ahead(learner: "ActiveLearner", now: Situation) -> Outlook:
     open_rows = np.flatnonzero(now.unlabelled & ~now.stuck)
     if not learner.can_predict or not len(open_rows):
         return Outlook(None, None, nothing)
-    proof, n_stuck = now.proof, int(now.stuck.sum())
-    sample = _sample(open_rows)
+    proof, n_stuck, sample = now.proof, int(now.stuck.sum()), _sample(open_rows)
+    slope, floor = _calibration(now)
+    going_on = None
+    if proof and proof.draws:
+        going_on = _going_on(now, proof, slope * proof.chances + floor)
+        # Errors that the frozen model was sure of, such as a class that it had never seen,
+        # are no longer to be feared where today's model says otherwise.
+        today = _codes(learner.predict_rows(sample)[0], list(proof.labels))
+        changed = (today != proof.codes[sample]) & (proof.codes[sample] >= 0)
+        floor = max(0.0, floor - np.mean(changed * (1 - 2 * proof.chances[sample]).clip(0) ** 2))
+    chances = (slope * learner.error_chances(sample) + floor).clip(0, 1)
     scale = len(open_rows) / len(sample)
-    chances = _recalibrated(learner.error_chances(sample), now)
     start = Evidence(-np.log(risk_of(_next_attempt(proof))), unknown=n_stuck)
     plan = cheapest_plan(
         chances, now.costs[sample], now.allowed, start, scale=scale, taught=now.taught
     )
-    afresh = Outlook(plan, scale * float(chances.sum()) + n_stuck / 2, nothing)
-    if proof is None or not proof.draws:
-        return afresh
-    going_on = _going_on(learner, now, proof)
-    if going_on.plan is None or (
-        plan and plan.cost < going_on.plan.cost + now.costs[going_on.owed].sum()
-    ):
-        return afresh._replace(errors=going_on.errors)
-    return going_on
+    if going_on is None:
+        return Outlook(plan, scale * float(chances.sum()) + n_stuck / 2, nothing)
+    if going_on.plan:
+        cost = going_on.plan.cost + now.costs[going_on.owed].sum()
+        if plan is None or plan.cost >= _WORTH_RESTARTING * cost:
+            return going_on
+    return Outlook(plan, going_on.errors, nothing)
 
 
 def next_step(
@@ -144,12 +152,12 @@ def next_step(
 
     ``free`` marks the rows that this batch could hold. Audits are drawn from the others too.
     """
-    plan, proof, chances, audits = outlook.plan, now.proof, outlook.chances, outlook.owed
+    plan, proof, audits = outlook.plan, now.proof, outlook.owed
     if plan is None:
         return Step(proof, audits, None, budget)
     usual = float(now.costs.mean(where=now.unlabelled))
     least = usual * max(_FEWEST_ITEMS, _SMALLEST_SHARE * now.taught)
-    if chances is None:
+    if not outlook.goes_on:
         teaching = max(
             plan.correcting - _TEACHING_LEFT * plan.auditing,
             _TEACHING_DONE * plan.auditing - usual * now.taught,
@@ -159,9 +167,9 @@ def next_step(
         if teaching > 0:
             return Step(proof, audits, None, min(budget, max(teaching, least)))
         proof = _freeze(learner, now)
-        chances = proof.chances
     assert proof is not None
-    raw, chances = chances, _recalibrated(chances, now)
+    slope, floor = _calibration(now._replace(proof=proof))
+    chances = (slope * proof.chances.astype(float) + floor).clip(0, 1)
     budget = max(0.0, budget - float(now.costs[audits[free[audits]]].sum()))
     drawable = now.unlabelled & ~proof.outside()
     if not audit:
@@ -171,7 +179,6 @@ def next_step(
         auditing = budget * plan.auditing / plan.cost
         rows = np.flatnonzero(drawable)
         draws = draw_weighted(rows, chances[rows], now.costs[rows], plan.tilt, auditing, rng)
-        draws = [draw._replace(chance=float(raw[draw.item])) for draw in draws]
         _extend(proof, draws, np.flatnonzero(~now.unlabelled & (proof.codes >= 0)).tolist())
         drawn = np.array([draw.item for draw in draws], dtype=np.int64)
         audits, drawable[drawn] = np.append(audits, drawn[~now.stuck[drawn]]), False
@@ -183,10 +190,7 @@ def next_step(
     return Step(proof, audits, ranked, max(budget, 0), outlook.is_waiting)
 
 
-_LIVE = True
-
-
-def _going_on(learner: "ActiveLearner", now: Situation, proof: Proof) -> Outlook:
+def _going_on(now: Situation, proof: Proof, chances: np.ndarray) -> Outlook:
     outside = proof.outside()
     waiting = now.unlabelled & outside & ~now.stuck
     drawn = [draw.item for draw in proof.draws if draw.item >= 0 and waiting[draw.item]]
@@ -198,23 +202,12 @@ def _going_on(learner: "ActiveLearner", now: Situation, proof: Proof) -> Outlook
     evidence = weigh(proof.draws, exits, now.wrong, unknown, risk_of(proof.attempt), now.gone)[-1]
 
     inside = now.unlabelled & ~outside
-    chances = proof.chances.astype(float)
-    likeliest = np.flatnonzero(inside)
-    if len(likeliest) > _ROWS_SCORED:
-        ranks = np.argpartition(-chances[likeliest], _ROWS_SCORED)
-        likeliest = np.sort(likeliest[ranks[:_ROWS_SCORED]])
-    if len(likeliest) and _LIVE:
-        doubt = learner.error_chances(likeliest)
-        today = _codes(learner.predict_rows(likeliest)[0], list(proof.labels))
-        agrees = today == proof.codes[likeliest]
-        chances[likeliest] = np.where(agrees, doubt, np.maximum(doubt, 1 - doubt))
-    raw, chances = chances, _recalibrated(chances, now)
-    chances[now.stuck] = 1
+    chances = np.where(now.stuck, 1.0, chances.clip(0, 1))
     sample = _sample(np.flatnonzero(inside))
     scale = inside.sum() / max(1, len(sample))
     plan = cheapest_plan(chances[sample], now.costs[sample], now.allowed, evidence, scale=scale)
-    errors = float(chances[inside].sum() + proof.chances[owed].sum() + len(unknown) / 2)
-    return Outlook(plan, errors, owed, raw)
+    errors = float(chances[inside].sum() + chances[owed].sum() + len(unknown) / 2)
+    return Outlook(plan, errors, owed, goes_on=True)
 
 
 def _freeze(learner: "ActiveLearner", now: Situation) -> Proof:
@@ -257,19 +250,19 @@ def _codes(labels: np.ndarray, known: list[Hashable]) -> np.ndarray:
     return np.array(codes, dtype=np.int32)
 
 
-def _recalibrated(chances: np.ndarray, now: Situation) -> np.ndarray:
-    """The posterior mean of ``slope * chances + floor``, given the audits' answers."""
-    draws = [draw for draw in now.proof.draws if draw.item >= 0] if now.proof else []
-    answered = [draw for draw in draws if not now.unlabelled[draw.item]]
-    wrong = np.array([draw.item in now.wrong for draw in answered], dtype=bool)
+def _calibration(now: Situation) -> tuple[float, float]:
+    """The posterior mean slope and floor that turn the model's chances into the audits' errors."""
+    chances, wrong = np.empty(0), np.empty(0, dtype=bool)
+    if now.proof:
+        rows = [row for row, *_ in now.proof.draws if row >= 0 and not now.unlabelled[row]]
+        chances, wrong = now.proof.chances[rows], np.isin(rows, list(now.wrong))
     z = np.array(np.meshgrid(*[np.linspace(-3, 3, 19)] * 2)).reshape(2, -1)
-    rate = (now.allowed + 1) / np.count_nonzero(now.unlabelled)
+    rate = max(1, now.allowed) / np.count_nonzero(now.unlabelled)
     slopes, floors = np.exp(_SLOPE_SPREAD * z[0]), _FLOOR * rate * np.exp(_FLOOR_SPREAD * z[1])
-    p = (np.outer([draw.chance for draw in answered], slopes) + floors).clip(1e-9, 0.95)
+    p = (np.outer(chances, slopes) + floors).clip(max=0.95)
     fits = np.log(p[wrong]).sum(axis=0) + np.log1p(-p[~wrong]).sum(axis=0) - (z**2).sum(axis=0) / 2
     belief = np.exp(fits - fits.max())
-    slope, floor = (np.average(values, weights=belief) for values in (slopes, floors))
-    return (slope * chances + floor).clip(0, 1)
+    return float(np.average(slopes, weights=belief)), float(np.average(floors, weights=belief))
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:

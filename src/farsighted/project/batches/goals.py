@@ -89,7 +89,7 @@ class AccuracyGuide:
             cost = (plan.cost + prices[outlook.owed].sum()) * now.costs.sum() / prices.sum()
             items = plan.items + len(outlook.owed)
             figures |= {"cost": float(cost or now.costs.mean()), "items": items}
-        Goals(self._store).note(self._goal, self.snapshot.version.split(":")[0], figures)
+        Goals(self._store).note(self._goal, self.snapshot.items_version, figures)
 
     def _load(self, stored: StoredProof) -> Proof:
         """Items with no row are given negative ones."""

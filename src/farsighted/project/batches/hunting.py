@@ -36,7 +36,7 @@ class Hunt:
         self.screening = Screening(keys, read, found[present], costs)
 
     def note(self) -> None:
-        Goals(self._store).note(self._goal, self._snapshot.version.split(":")[0], self.figures())
+        Goals(self._store).note(self._goal, self._snapshot.items_version, self.figures())
 
     def figures(self) -> dict[str, Any]:
         """Items that are not embedded yet may all be members."""

@@ -84,7 +84,7 @@ class Goals:
         return bytes(self._database.value("SELECT chances FROM proof"))
 
     def draws(self) -> list[Draw]:
-        query = "SELECT item, weight, step, chance FROM proof_draws ORDER BY place"
+        query = "SELECT item, weight, step FROM proof_draws ORDER BY place"
         return [Draw(*row) for row in self._database.run(query)]
 
     def exits(self) -> dict[int, int]:
@@ -99,7 +99,7 @@ class Goals:
 
     def extend_proof(self, draws: Sequence[Draw], exits: Mapping[int, int]) -> None:
         with self._database.transaction():
-            self._database.run_many("INSERT INTO proof_draws VALUES (NULL, ?, ?, ?, ?)", draws)
+            self._database.run_many("INSERT INTO proof_draws VALUES (NULL, ?, ?, ?)", draws)
             self._database.run_many("INSERT INTO proof_exits VALUES (?, ?)", exits.items())
 
     def recall_audit(self, find: int) -> bytes | None:

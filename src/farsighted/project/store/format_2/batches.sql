@@ -25,8 +25,7 @@ CREATE TABLE proof_draws (
     place INTEGER PRIMARY KEY,
     item INTEGER NOT NULL UNIQUE REFERENCES items,
     weight REAL NOT NULL,
-    step REAL NOT NULL,
-    chance REAL NOT NULL
+    step REAL NOT NULL
 );
 
 -- Items with a frozen label that can no longer be drawn.
