@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 
 from farsighted.cli.options import ProjectFolder, Ray, open_project, text_option, with_options
 from farsighted.cli.output import count, say
-from farsighted.project.ingest.options import SourceReading
+from farsighted.exchange.reading import ItemReading
 
 if TYPE_CHECKING:
     from farsighted.project import AddReport, Project
@@ -31,13 +31,13 @@ class AddCommand(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-@with_options(SourceReading)
+@with_options(ItemReading)
 def add(
     folder: ProjectFolder,
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SOURCE]...",
+            metavar="SOURCE",
             help="A folder of images, videos, text or .npy files; a table; or a .npy file.",
             show_default=False,
         ),
@@ -68,6 +68,12 @@ def add(
         str | None,
         text_option("TIME", "Join a folder's pictures taken within this time, as in 60s."),
     ] = None,
+    clip: Annotated[
+        str | None, text_option("TIME", "Make each stretch of a video an item, as in 10s; or none.")
+    ] = None,
+    kind: Annotated[
+        str | None, text_option("KIND", "Take only image, video or text files.", "--kind")
+    ] = None,
     cost_unit: Annotated[
         str | None, text_option("UNIT", "In a new project, seconds (the default) or money.")
     ] = None,
@@ -96,6 +102,8 @@ def add(
             report = project.add(
                 source,
                 model=model,
+                kind=kind,
+                clip=clip,
                 labels_from_folders=labels_from_folders,
                 multilabel=multilabel or None,
                 cost_unit=cost_unit,
@@ -134,7 +142,7 @@ def remove(
     folder: ProjectFolder,
     ids: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ID]...", help="The items' ids or keys.", show_default=False),
+        typer.Argument(metavar="ID", help="The items' ids or keys.", show_default=False),
     ] = None,
     where: Annotated[
         list[str] | None, text_option("TEST", "The items with such metadata, as in site=river.")
@@ -164,7 +172,7 @@ def _show(project: Project, report: AddReport) -> None:
     if len(report.skipped) > _SKIPPED_SHOWN:
         say("'farsighted status --json' lists all the skipped files.")
     tallies = vars(report) | {"skipped": len(report.skipped)}
-    words = {"left_out": "left out as removed", "described": "given columns"}
+    words = {"left_out": "left out as removed", "described": "given more columns"}
     changes = ", ".join(f"{n:,} {words.get(what, what)}" for what, n in tallies.items() if n)
     items = project.status()["items"]
     say(f"{changes or 'Nothing new'}. The project has {count(items, 'item')}.")

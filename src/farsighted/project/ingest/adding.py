@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,6 @@ from farsighted.project.ingest.embedding import Embedding, tidy
 from farsighted.project.ingest.folders import folder_labels
 from farsighted.project.ingest.listing import Listing
 from farsighted.project.ingest.matching import LEFT_OUT, NEW
-from farsighted.project.ingest.options import AddOptions
 from farsighted.project.ingest.sequences import group_sequences
 from farsighted.project.ingest.sources import check_listing, list_source, recognise, source_at
 from farsighted.project.ingest.update import Update
@@ -33,6 +32,20 @@ from farsighted.project.where import Where
 
 _log = logging.getLogger(__name__)
 _SHARED_READING = ("kind", "clip", "encoding")
+
+
+@dataclass(frozen=True)
+class AddOptions:
+    """``label_level`` is that of the folders that are classes, from 1, or 0 if none are."""
+
+    reading: dict[str, Any] = field(default_factory=dict)
+    models: tuple[str, ...] = ()
+    label_level: int = 0
+    multilabel: bool | None = None
+    cost_unit: str | None = None
+    keep_labels: bool = False
+    sequence_gap: float | None = None
+    embed_all: bool = False
 
 
 class Ingest:

@@ -11,7 +11,6 @@ from farsighted import media
 from farsighted.budget import seconds_in
 from farsighted.errors import InputError
 from farsighted.project.base import ProjectBase
-from farsighted.project.ingest.options import AddOptions, SourceReading
 from farsighted.project.records import AddReport
 from farsighted.project.schema import Schema
 from farsighted.project.where import Where, conditions
@@ -32,6 +31,7 @@ class IngestMethods(ProjectBase):
         keep_labels: bool = False,
         sequence_gap: str | float | None = None,
         embed_all: bool = False,
+        kind: str | None = None,
         clip: str | float | None = None,
         **reading: Any,
     ) -> AddReport:
@@ -57,6 +57,8 @@ class IngestMethods(ProjectBase):
             Join the pictures of one folder taken within this time, as in ``"60s"``.
         embed_all : bool
             Compute the slow views of every item, even in a pool of over 20,000.
+        kind : {"image", "video", "text"}, optional
+            Take only such files from a folder.
         clip : str or float, optional
             Make each stretch of this length an item, in the videos of a folder.
         **reading
@@ -66,11 +68,14 @@ class IngestMethods(ProjectBase):
         -------
         AddReport
         """
-        _check_choice("kind", reading.get("kind"), tuple(media.KINDS))
+        from farsighted.exchange.reading import ItemReading
+        from farsighted.project.ingest.adding import AddOptions
+
+        _check_choice("kind", kind, tuple(media.KINDS))
         _check_choice("cost_unit", cost_unit, ("seconds", "money"))
         if not isinstance(labels_from_folders, Integral) or labels_from_folders < 0:
             raise InputError(f"labels_from_folders is a level from 1, not {labels_from_folders!r}")
-        given = SourceReading.of(reading).given()
+        given = ItemReading.of(reading).given() | ({"kind": kind} if kind else {})
         if clip is not None:
             given["clip"] = None if clip == "none" else seconds_in(clip)
         models = [model] if isinstance(model, str | Path) else model or ()
