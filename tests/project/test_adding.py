@@ -299,6 +299,7 @@ def test_frames_add_to_each_other(blank, library):
     assert (report.added, report.missing, report.renamed) == (1, 0, 0)
     assert [item.media.text for item in blank.items(["0", "1", "2"])] == ["one", "two", "three"]
     assert blank.labels() == {"1": ("even",)}
+    assert blank.add(make({"text": ["one", "four"]})["text"]).added == 1
 
 
 def test_a_frames_texts_are_embedded_again_without_it(blank):

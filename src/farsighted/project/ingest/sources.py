@@ -52,7 +52,10 @@ def list_source(
         source = replace(source, options={"encoding": schema.encoding} | asked)
     if asked.get("clip") and (source.from_frames or not source.is_folder):
         raise InputError("--clip cuts the videos of a folder: give the folder that holds them")
-    if source.from_frames and not exchange.is_frame(frame):
+    if hasattr(frame, "to_pylist") and hasattr(frame, "type"):  # One column, from Arrow.
+        frame = frame.to_pylist()
+    is_series = len(getattr(frame, "shape", ())) == 1
+    if source.from_frames and (is_series or not exchange.is_frame(frame)):
         listing = _list_values(frame, source, schema)
     elif source.from_frames:
         listing = _list_table(frame, source, schema, multilabel)
