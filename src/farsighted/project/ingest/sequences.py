@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from itertools import pairwise
 from posixpath import dirname
 from typing import Any
@@ -22,8 +23,12 @@ def group_sequences(store: Store) -> int:
         return 0
     items = [row for page in store.items.sequence_places() for row in page]
     keys = [key for key, _, _, missing, *_ in items if not missing]
+    sources = store.sources.all()
+    locate = cache(lambda source, folder: sources[source].locate(folder))
     folders = [
-        (s, dirname(from_cell(path) or "")) for _, s, path, missing, *_ in items if not missing
+        locate(source, dirname(from_cell(path))) if path else source
+        for _, source, path, missing, *_ in items
+        if not missing
     ]
     columns = (CAPTURED_AT, schema.sequence_column or CAPTURED_AT)
     metadata = {name: store.metadata.column(name, keys) for name in columns}

@@ -1,6 +1,5 @@
 """Choosing a project's views, filling them in turn, and dropping them."""
 
-import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +11,6 @@ from farsighted.project.schema import Schema, View, stored_schema
 from farsighted.project.store import Store
 from farsighted.project.store.vector_file import VectorFile, delete_unused_files
 
-_log = logging.getLogger(__name__)
 TEXTS_SAMPLED = 300
 
 
@@ -31,7 +29,7 @@ def with_models(schema: Schema, names: Sequence[str], sample: Sequence[media.Med
         schema = replace(schema, awaited=tuple(name for name in others if name not in names))
     for name in sorted(names, key=lambda name: name == media.WORDS):
         if schema.view(name) is None:
-            schema = schema.with_model(media.resolve_model(schema.kind, name, announce=_log.info))
+            schema = schema.with_model(media.resolve_model(schema.kind, name))
     return schema
 
 
