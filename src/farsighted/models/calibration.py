@@ -56,18 +56,18 @@ class Unseen:
     shift: float = 0.0
 
     @classmethod
-    def fit(cls, gram: np.ndarray, places: np.ndarray, labels: Labels, named: np.ndarray) -> Self:
-        """``gram`` is between pool rows and the labels at ``places``.
+    def fit(cls, gram: np.ndarray, members: np.ndarray, places: np.ndarray, labels: Labels) -> Self:
+        """``gram`` is between pool rows and the examples at ``places``: labels, or descriptions.
 
         Hiding the class of a row's nearest label shows how near an unseen class would come, and a
         linear discriminant tells the two cases apart. Its prior is the share of labels that are
         alone in their class (Good 1953), or more, since a person may have left a class out.
         """
-        counts = labels.members.sum(axis=0)
-        # An item far from every label may well be of a class that is only ``named``.
-        if labels.multilabel or not labels.contrasting or (named & (counts == 0)).any():
+        codes = members[places].argmax(axis=1) if members.size else places
+        if labels.multilabel or len(np.unique(codes)) < 2:
             return cls()
-        codes, alone = labels.codes[places], np.sum((counts == 1) & ~named) / (counts.sum() + 1)
+        alone = np.sum((labels.members.sum(axis=0) == 1) & (members.sum(axis=0) == 1))
+        alone /= len(labels.rows) + 1
         own = codes == codes[gram.argmax(axis=1), None]
         known, hidden = gram.max(axis=1), np.where(own, gram.min(), gram).max(axis=1)
         prior = float(np.clip(alone, c.UNSEEN_PRIOR, 0.8))

@@ -14,7 +14,7 @@ from farsighted.models.expansion import Expansion, GraphScores, fold_sparse, spa
 from farsighted.models.folds import assign_folds
 from farsighted.models.labels import Labels
 from farsighted.models.mixture import learn_kernel
-from farsighted.models.names import guess_from_names, weigh_guesses
+from farsighted.models.names import class_means, guess_from_names, weigh_guesses
 from farsighted.models.prototypes import Sample, draw_sample, features
 from farsighted.models.ridge import Ridge, class_sizes
 from farsighted.models.storing import flatten, restore
@@ -86,20 +86,25 @@ class _Fit:
 
     def __init__(self, pool: Pool, sample: Sample, points: Views, labels: Labels) -> None:
         self._graph, self._sample, self._labels = pool.keep(build_graph), sample, labels
-        self._points, self._features = points, features(points, sample.views)
-        self._members = labels.members.astype(np.float32)
+        self._points, self._members = points, labels.members.astype(np.float32)
         self.kernel = learn_kernel(self._graph, points, self._members, sample.partial)
         sizes = class_sizes(labels)
-        ridges = (self.kernel.noise * sizes**c.BALANCE).astype(np.float32)
-        self._ridge = Ridge(self.kernel, points, ridges, sizes)
+        ridges = self.kernel.noise * sizes**c.BALANCE
 
         self._guesses, self.name_trust = guess_from_names(pool, labels, sample.partial), 0.0
-        self._targets = self._members
         if self._guesses:
-            usual = self._guesses(sample.features[::4]).mean(axis=0)
-            weighed = weigh_guesses(self._guesses, usual, self._features, labels)
-            self._guesses, self.name_trust = weighed
-            self._targets = self._members - self._guesses(self._features)
+            shares, values = self._guesses(sample.features), features(points, sample.views)
+            self._guesses, trust = weigh_guesses(self._guesses, shares.mean(axis=0), values, labels)
+            self.name_trust = float(trust[labels.described].mean())
+            # Each trusted class gets one more example, which a nearer label can outweigh.
+            named = np.flatnonzero(trust > 0.05)
+            points = Views.concatenate([points, class_means(sample.points, shares[:, named] ** c.NAME_SHARP)])
+            self._members = np.vstack([self._members, np.eye(len(trust), dtype=np.float32)[named]])
+            ridges = np.append(ridges, c.NAME_NOISE / trust[named])
+            sizes = np.append(sizes, np.full(len(named), 1e-3))
+        self._ridge = Ridge(self.kernel, points, ridges.astype(np.float32), sizes)
+        self._features = features(points, sample.views)
+        self._targets = self._members - (self._guesses(self._features) if self._guesses else 0)
         self.expansion, self.held_out = self._solve()
 
     def _solve(self) -> tuple[Expansion, np.ndarray]:
@@ -112,6 +117,7 @@ class _Fit:
         weights, held_out_rest = ridge.fit(residuals)
         held_out = held_out_rest(np.arange(count)).reshape(linear.shape) + linear
         held_out = held_out[np.arange(count), folds] + self._members - self._targets
+        held_out = held_out[: len(labels.rows)]
         weights, slopes = weights[:, :n_classes], slopes[:, 0]
 
         probes = self._sample.points[:: len(self._sample.rows) // _PROBES + 1]
@@ -121,8 +127,7 @@ class _Fit:
             scale, shift = np.full((2, n_classes), [[2], [-1]], dtype=np.float32)
         parts = {(term.view, term.kind) for term in kernel.terms}
         centres = Views({key: part for key, part in ridge.centres.views.items() if key in parts})
-        named = labels.described & (self.name_trust > 0.5)
-        unseen = Unseen.fit(kernel(probes, centres), ridge.places, labels, named)
+        unseen = Unseen.fit(kernel(probes, centres), self._members, ridge.places, labels)
         expansion = Expansion(
             self._sample.partial, kernel, centres, weights * scale,
             fold_sparse(self.kernel, ridge.centres, weights * scale),
@@ -143,7 +148,8 @@ class _Fit:
         if weight < c.LEAST_PROTOTYPE_WEIGHT:
             return np.zeros(count, dtype=int), np.zeros((width, 1, n_classes), dtype=np.float32)
         folds = 1 + assign_folds(self._labels.members)
-        left_out = folds[:, None] == np.arange(folds.max() + 1)
+        folds = np.append(folds, np.zeros(count - len(folds), dtype=int))
+        left_out = (folds[:, None] == np.arange(folds.max() + 1)) & (folds[:, None] > 0)
         slopes = np.zeros((width, left_out.shape[1], n_classes), dtype=np.float32)
         known = np.tensordot(self._features.T, self._members[:, None] * ~left_out[..., None], 1)
         reach, spread = self.kernel.dense(sample.points, ridge.centres), None
@@ -166,11 +172,11 @@ class _Fit:
         return folds, slopes
 
     def _prototype_weight(self) -> float:
-        graph, (count, n_classes) = self._graph, self._members.shape
+        graph, (count, n_classes) = self._graph, self._labels.members.shape
         if (
             self._labels.multilabel
             or not self._labels.contrasting
-            or count > len(self._ridge.places)
+            or len(self._members) > len(self._ridge.places)
         ):
             return 0.0
         fade = 1 - count / min(c.PROTOTYPE_LABELS, c.PROTOTYPE_LABELS_A_CLASS * n_classes)
@@ -181,7 +187,7 @@ class _Fit:
         offset = graph.raw(self._points).mean(axis=0) - graph.raw(graph.anchors[::8]).mean(axis=0)
         trust /= 1 + (max(0, offset @ offset - 1 / count) / c.LOPSIDED) ** 2
         if self._guesses:  # They come from class means already.
-            trust *= 1 - c.NAME_GUESS * self._guesses.heights.mean()
+            trust *= 1 - c.NAME_GUESS * self.name_trust
         # In few dimensions, a line is a poor first guess.
         return float(c.PROTOTYPE_WEIGHT * fade * trust / graph.gamma(count))
 

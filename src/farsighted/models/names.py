@@ -17,8 +17,8 @@ from farsighted.models.labels import Labels
 from farsighted.models.prototypes import draw_sample, features
 from farsighted.pool.pool import Pool, chunks
 from farsighted.pool.scaling import EmbeddingScaling, SparseScaling
-from farsighted.pool.views import as_views, present
-from farsighted.vectors import unit_rows
+from farsighted.pool.views import Views, as_views, present
+from farsighted.vectors import is_sparse, unit_rows
 
 _FEWEST_TO_CENTRE = 4
 # The hypotheses about a description: how often its guesses are as good as they claim to be.
@@ -73,8 +73,8 @@ def guess_from_names(pool: Pool, labels: Labels, partial: tuple[str, ...]) -> Gu
 
 def weigh_guesses(
     guesses: Guesses, usual: np.ndarray, labelled: np.ndarray, labels: Labels
-) -> tuple[Guesses, float]:
-    """Lower each class's guesses as far as the labels say; and the trust in them as a whole.
+) -> tuple[Guesses, np.ndarray]:
+    """Lower each class's guesses as far as the labels say; and give the trust in each.
 
     Trust is the posterior chance that the guesses beat the classes' ``usual`` shares. Items that
     the descriptions are unsure of hardly move it, so choosing such items does not bias it.
@@ -100,8 +100,20 @@ def weigh_guesses(
     trust = logistic(c.NAME_POWER * together) * logistic(
         c.NAME_EACH + log_ratio(chances / usual, rest, 0)
     )
-    heights = (trust * (1 + per_class) ** -c.NAME_FADE).astype(np.float32)
-    return replace(guesses, heights=heights), float(trust[labels.described].mean())
+    heights = trust * (1 + per_class) ** -c.NAME_FADE * min(1, 2 / len(usual)) ** c.NAME_P
+    return replace(guesses, heights=heights.astype(np.float32)), trust * labels.described
+
+
+def class_means(points: Views, shares: np.ndarray) -> Views:
+    """A made-up example for each column of ``shares``: its weighted mean, without sparse views."""
+    return Views(
+        {
+            key: type(part)((shares.shape[1], part.shape[1]), dtype=np.float32)
+            if is_sparse(part)
+            else unit_rows(shares.T @ part)
+            for key, part in points.views.items()
+        }
+    )
 
 
 def _self_train(
