@@ -7,13 +7,14 @@ import numpy as np
 
 from farsighted.models.anchor_graph import RAW, SPARSE, Encoder, build_graph
 from farsighted.models.labels import Labels
-from farsighted.models.mixture import Mixture, Term
+from farsighted.models.mixture import Mixture, Term, fit_weights
 from farsighted.models.names import name_scores
 from farsighted.pool.pool import Pool
 from farsighted.pool.views import Views, present
 
 GAMMA = 0.9
-MEMBER_NOISE, MISS_NOISE = 0.1, 0.3
+MEMBER_NOISE, MISS_NOISE = 0.1, 0.5
+SPARSE_WEIGHT = 2
 PRIOR_SHARE, NAME_WEIGHT = 0.3, 0.02
 
 _MOST_CENTRES = 2000
@@ -109,6 +110,8 @@ class Ranker:
         encoder = Encoder({name: pool.scalings[name] for name in views}, {})
         points = encoder(pool.take(rows))
         kernel = _prior_kernel(pool, points)
+        if len(views) > 1:
+            kernel = fit_weights(kernel, points, wanted[:, None].astype(np.float32))
         odds = (np.sum(~wanted) + 1) / (np.sum(wanted) + 1)
         gram = kernel(points, points)
         gram[np.diag_indices(len(rows))] += np.where(
@@ -141,7 +144,8 @@ def _prior_kernel(pool: Pool, points: Views) -> Mixture:
         spread = 1.0
         if len(points.views) > 1:
             spread = term(probes[0::2], probes[1::2]).std() if len(probes) > 1 else 0
-        terms.append(replace(term, weight=pool.priors[view] / float(spread or 1)))
+        prior = pool.priors[view] * (SPARSE_WEIGHT if kind == SPARSE else 1)
+        terms.append(replace(term, weight=prior / float(spread or 1)))
     total = sum(term.weight for term in terms)
     return Mixture(tuple(replace(term, weight=term.weight / total) for term in terms), MISS_NOISE)
 
