@@ -31,7 +31,9 @@ def test_awkward_files_give_the_clean_picture(disguises, scene, difference):
 
 
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
-@pytest.mark.parametrize(("name", "dtype"), [("a.png", "<u2"), ("a.tif", ">u2"), ("a.tif", "<i4")])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("a.png", "<u2"), ("a.jp2", "<u2"), ("a.tif", ">u2"), ("a.tif", "<i4")]
+)
 def test_deep_grey_is_scaled_by_the_bits_in_use(tmp_path, scene, difference, bits, name, dtype):
     grey = scene().convert("L").point(lambda level: level * 3 // 4)  # Nothing reaches white.
     deep = (np.asarray(grey) * ((2**bits - 1) / 255)).round().astype(dtype)

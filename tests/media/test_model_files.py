@@ -33,7 +33,9 @@ def hub(tmp_path, monkeypatch):
         if not hub.is_online:
             raise OSError("no route to the hub")
         names = [*FILES, "pytorch_model.bin", "onnx/model.onnx", "modeling.py"]
-        files = [SimpleNamespace(rfilename=name, size=200e6) for name in names]
+        files = [
+            SimpleNamespace(rfilename=name, size=None if "/" in name else 200e6) for name in names
+        ]
         return SimpleNamespace(sha=COMMIT, siblings=files)
 
     def download(name, revision=None, allow_patterns=()):
@@ -46,6 +48,9 @@ def hub(tmp_path, monkeypatch):
         return hub.folder
 
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(
+        huggingface_hub, "get_hf_file_metadata", lambda _: SimpleNamespace(size=200e6)
+    )
     monkeypatch.setattr(huggingface_hub, "model_info", model_info)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     hub.resolve = lambda kind="text": resolve_model(kind, "someone/model", None, hub.events.append)

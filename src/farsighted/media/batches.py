@@ -24,7 +24,7 @@ class Embedded(NamedTuple):
     """Results for some of the items. All but ``failures`` have an entry or row for each success."""
 
     positions: "np.ndarray"
-    vectors: Any  # For each model, float32 rows of length one; for "words", sparse counts.
+    vectors: tuple[Any, ...]  # For each model, float32 unit rows; for "words", sparse counts.
     costs: "np.ndarray"  # Starting estimates, in seconds.
     hashes: list[str]
     failures: list[tuple[int, str]]  # Position and reason.
@@ -43,18 +43,14 @@ def join_batches(batches: Sequence[Embedded]) -> Embedded:
     order = positions.argsort()
     hashes = [digest for batch in filled for digest in batch.hashes]
     fingerprints = [each for batch in filled for each in batch.fingerprints]
-    if isinstance(filled[0].vectors, np.ndarray):
-        vectors = np.concatenate([batch.vectors for batch in filled])[order]
-    else:
-        views = zip(*(batch.vectors for batch in filled), strict=True)
-        vectors = tuple(_stack(view)[order] for view in views)
+    views = zip(*(batch.vectors for batch in filled), strict=True)
     return Embedded(
         positions[order],
-        vectors,
+        tuple(_stack(view)[order] for view in views),
         np.concatenate([batch.costs for batch in filled])[order],
         [hashes[row] for row in order],
         failures,
-        fingerprints and [fingerprints[row] for row in order],
+        [fingerprints[row] for row in order] if fingerprints else [],
     )
 
 

@@ -22,9 +22,13 @@ _BT2020_TO_SRGB = [
 
 
 def to_rgb(image: "Image.Image") -> "Image.Image":
-    """An 8-bit picture as grey, RGB or CMYK, on white where it is transparent."""
+    """A picture as 8-bit grey, RGB or CMYK, on white where it is transparent."""
     from PIL import Image
 
+    if image.mode.startswith(("I", "F")):
+        import numpy as np
+
+        return Image.fromarray(to_eight_bits(np.asarray(image)))
     if image.has_transparency_data:
         layer = image.convert("RGBA")
         image = Image.new("RGB", image.size, "white")
@@ -59,10 +63,10 @@ def tone_map(values: "np.ndarray", transfer: int, is_wide: bool) -> "np.ndarray"
 
     light = _linear_light(transfer)[values]
     if transfer == HLG:  # The display's gamma of 1.2 acts on luminance.
-        light *= (light @ np.float32([0.2627, 0.678, 0.0593]))[..., None] ** 0.2
+        light *= (light @ np.array([0.2627, 0.678, 0.0593], "f4"))[..., None] ** 0.2
     light *= (1000 if transfer == HLG else 10_000) / _REFERENCE_WHITE
     if is_wide:
-        light = light @ np.float32(_BT2020_TO_SRGB).T
+        light = light @ np.array(_BT2020_TO_SRGB, "f4").T
     brightest = np.maximum(functools.reduce(np.maximum, np.moveaxis(light, -1, 0)), _KNEE)
     excess = (brightest - _KNEE) / (1 - _KNEE)
     light *= ((_KNEE + (1 - _KNEE) * excess / (1 + excess)) / brightest)[..., None]

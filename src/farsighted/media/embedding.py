@@ -50,10 +50,6 @@ def embed(
     Each item is decoded once for all the models. Every position comes back exactly once, as a
     success or as a failure.
     """
-    if isinstance(models, ModelSpec):
-        for batch in embed(items, [models], cluster, encoding=encoding):
-            yield batch._replace(vectors=batch.vectors[0] if batch.hashes else batch.costs[:, None])
-        return
     if not items:
         return
     task = Task(items[0].kind, list(models), encoding)
@@ -116,7 +112,7 @@ class Embedder:
             self.embed_phrases(phrases, model), [len(names) * len(templates)]
         )
         vectors = unit_rows(of_names.reshape(len(names), len(templates), -1).sum(axis=1))
-        vectors[described] += 2 * of_notes  # A name that needs describing says the less.
+        vectors[described] += of_notes
         return unit_rows(vectors)
 
     def close(self) -> None:

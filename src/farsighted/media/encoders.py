@@ -134,14 +134,14 @@ class _PictureEncoder(_Encoder):
         self.size = max(
             [side for key, side in sides.items() if side and "long" not in key] or [448]
         )
-        self._shape = sides.get("width"), sides.get("height")
+        self._shape: Any = sides.get("width"), sides.get("height")
         self._scaling = self._plain_scaling()
 
     def __call__(self, items: list[list[Image.Image]]) -> np.ndarray:
         shots = [motion.shots_of(self._fit(pictures)) for pictures in items]
         pictures = [picture for each in shots for picture in each.pixels]
         if self._scaling is None:
-            inputs = (self._processor(Image.fromarray(p), return_tensors="np") for p in pictures)
+            inputs = (self._processor(Image.fromarray(p), return_tensors="pt") for p in pictures)
             seen = [self._run(self._forward, **each) for each in inputs]
         else:
             step = 2 if self.device == "cpu" else len(pictures)  # Two stay in a CPU's cache.
@@ -151,9 +151,9 @@ class _PictureEncoder(_Encoder):
         return np.stack(list(map(motion.combine, shots, np.split(np.concatenate(seen), ends[:-1]))))
 
     def _fit(self, pictures: list[Image.Image]) -> np.ndarray:
-        if self._scaling is None:
-            return np.stack([picture.resize(pictures[0].size) for picture in pictures])
-        return np.stack([each.resize(self._shape, self._processor.resample) for each in pictures])
+        """At the model's size, or else, for its processor, at their own."""
+        resizing = (self._shape, self._processor.resample) if self._scaling is not None else ()
+        return np.array([each.resize(*resizing or [pictures[0].size]) for each in pictures])
 
     def _plain_scaling(self) -> Any:
         """The gain and offset of each channel, if a trial shows that the processor does no more."""
@@ -162,8 +162,8 @@ class _PictureEncoder(_Encoder):
         noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8))
         noise = noise.resize((2 * self._shape[0], self._shape[1] + 7))
         flat = [Image.new("RGB", self._shape, colour) for colour in ("black", "white")]
-        outputs = [self._processor(picture, return_tensors="np") for picture in (*flat, noise)]
-        black, white, expected = (output["pixel_values"][0] for output in outputs)
+        outputs = [self._processor(picture, return_tensors="pt") for picture in (*flat, noise)]
+        black, white, expected = (output["pixel_values"][0].numpy() for output in outputs)
         gain, offset = (white - black)[:, :1, :1] / 255, black[:, :1, :1]
         pixels = np.asarray(noise.resize(self._shape, self._processor.resample)).transpose(2, 0, 1)
         if len(outputs[0]) > 1 or pixels.shape != expected.shape:
@@ -205,7 +205,7 @@ class _CaptionEncoder(_Encoder):
                 truncation=True,
                 max_length=self._length,
                 return_attention_mask=not self._is_siglip,
-                return_tensors="np",
+                return_tensors="pt",
             )
         forward = getattr(self._model, "get_text_features", self._model)
         return self._run(lambda **tokens: self._pooled(forward(**tokens)), **inputs)
@@ -285,9 +285,10 @@ class _SentenceTransformer(_TextEncoder):
             if not module["type"].startswith("sentence_transformers."):
                 raise ValueError("it needs code of its own, which is never run")
         self._load(folder)  # Only to check its weights, which Sentence Transformers does not.
-        self._model = model = SentenceTransformer(
+        model: Any = SentenceTransformer(
             str(folder), device=self.device, local_files_only=True, model_kwargs=self._settings()
         ).to(self._dtype)
+        self._model = model
         prompts = [
             phrases and model.prompts.get("query"),
             model.prompts.get(model.default_prompt_name),

@@ -54,6 +54,7 @@ def decode_image(file: BinaryIO, size: int | None = None) -> tuple["Image.Image"
     """`open_image` for a file that is already open, and how the picture was stored."""
     from PIL import Image
 
+    extent: tuple[float, float]
     admit = functools.partial(_admit, size)
     if is_deep(file):
         image, stored, orientation = decode_deep(file, admit)
@@ -92,8 +93,9 @@ def decode_image(file: BinaryIO, size: int | None = None) -> tuple["Image.Image"
     box = _upright_box(extent[0] / image.width, extent[1] / image.height, orientation)
     if turn := _TURN_FOR_ORIENTATION.get(orientation):
         image = image.transpose(Image.Transpose[turn])
-    sides = sorted(stored, reverse=image.width > image.height)
-    return image, Storage(*sides, step, taken, settings, digest, orientation in _MIRRORING, 0, box)
+    width, height = sorted(stored, reverse=image.width > image.height)
+    is_mirrored = orientation in _MIRRORING
+    return image, Storage(width, height, step, taken, settings, digest, is_mirrored, extent=box)
 
 
 def capture_time(file: BinaryIO) -> datetime | None:

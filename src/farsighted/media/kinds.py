@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, BinaryIO, Protocol
 
+import xxhash
+
 from farsighted.errors import UnreadableError
 from farsighted.media import fingerprints, images, model_names, texts
 from farsighted.media.deep_images import is_deep
@@ -178,7 +180,8 @@ def content_hash(path: str | os.PathLike[str]) -> str:
 def decode(item: Media, size: int, encoding: str | None) -> tuple[Decoded, str]:
     """An item's content, and the hash of its bytes."""
     with _open(item) as file:
-        digest = _hash(file, item.path if item.text is None else None)
+        is_file = item.path is not None and item.text is None
+        digest = _hash(file, item.path or "") if is_file else xxhash.xxh3_128_hexdigest(file.read())
         return _handler_of(file, item.kind).decode(file, item, size, encoding), digest
 
 
@@ -218,8 +221,8 @@ def _open(item: Media) -> AbstractContextManager[BinaryIO]:
     return open_file(item.path)
 
 
-def _hash(file: BinaryIO, path: str | os.PathLike[str] | None) -> str:
-    kind = _KIND_OF_SUFFIX.get(suffix_of(path or ""))
+def _hash(file: BinaryIO, path: str | os.PathLike[str]) -> str:
+    kind = _KIND_OF_SUFFIX.get(suffix_of(path))
     return hash_open_file(file, sampled=bool(kind and _HANDLERS[kind].hashes_samples))
 
 

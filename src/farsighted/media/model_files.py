@@ -194,11 +194,14 @@ def _download(kind: Kind, name: str, revision: str | None, announce: Announce | 
 
     try:
         listing = hub.model_info(name, revision=revision, files_metadata=True, timeout=60)
-        sizes = {f.rfilename: f.size or 0 for f in listing.siblings or ()}
+        sizes = {f.rfilename: f.size for f in listing.siblings or ()}
         wanted = list(filter(_WANTED.fullmatch, sizes))
         _check_files(kind, name, list(map(Path, wanted)))
         known = functools.partial(hub.try_to_load_from_cache, name, revision=listing.sha)
-        if size := sum(sizes[file] for file in wanted if not known(file)):
+        if absent := [file for file in wanted if not known(file)]:
+            # Mirrors of the hub may list no sizes.
+            url = functools.partial(hub.hf_hub_url, name, revision=revision)
+            size = sum(sizes[f] or hub.get_hf_file_metadata(url(f)).size or 0 for f in absent)
             amount = f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(1, size / 1e6):.0f} MB"
             (announce or _to_standard_error)(f"Downloading {name} ({amount})")
         folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=wanted))

@@ -1,5 +1,6 @@
 """Videos as browsers can play them: the file itself, or a copy in a bounded cache."""
 
+import functools
 import os
 import threading
 import time
@@ -12,7 +13,7 @@ from weakref import WeakValueDictionary
 import xxhash
 
 from farsighted.errors import UnreadableError
-from farsighted.media.files import S3_PREFIX, open_file
+from farsighted.media.files import S3_PREFIX, open_file, reason_for
 from farsighted.media.items import Media
 from farsighted.media.model_names import PREPROCESSING
 from farsighted.media.transcoding import Quality, write_mp4
@@ -45,9 +46,10 @@ class Playback:
         if media.kind != "video" or media.path is None:
             raise UnreadableError("not a video")
         is_whole = media.start is None and media.end is None
-        if _plays_as_it_is(media.path) and is_whole:
+        key = _cache_key(media.path, media.start, media.end)
+        if is_whole and _plays_as_it_is(media.path, key):
             return Path(media.path)
-        copy = self._folder / f"{_cache_key(media.path, media.start, media.end)}.mp4"
+        copy = self._folder / f"{key}.mp4"
         with self._lock:
             turn = self._turns.setdefault(copy, threading.Lock())
         with turn:
@@ -98,7 +100,8 @@ class Playback:
                 excess -= size
 
 
-def _plays_as_it_is(path: str) -> bool:
+@functools.lru_cache(maxsize=256)  # A browser asks for each range of bytes separately.
+def _plays_as_it_is(path: str, version: str) -> bool:
     """8-bit H.264 in MP4 is the one format that every browser both plays and seeks."""
     if path.startswith(S3_PREFIX):
         return False
@@ -115,6 +118,9 @@ def _plays_as_it_is(path: str) -> bool:
 
 
 def _cache_key(path: str, start: float | None, end: float | None) -> str:
-    facts = None if path.startswith(S3_PREFIX) else Path(path).stat()
+    try:
+        facts = None if path.startswith(S3_PREFIX) else Path(path).stat()
+    except OSError as error:
+        raise UnreadableError(reason_for(error)) from error
     version = facts and (facts.st_size, facts.st_mtime_ns)
     return xxhash.xxh3_128_hexdigest(ascii((path, start, end, version, PREPROCESSING)).encode())
