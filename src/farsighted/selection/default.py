@@ -7,7 +7,6 @@ import numpy as np
 
 from farsighted.errors import InputError
 from farsighted.models.anchor_graph import ANCHORS, build_graph, find_cells
-from farsighted.models.trained import TrainedModel
 from farsighted.pool.scaling import closest, exp_kernel
 from farsighted.selection import constants as c
 from farsighted.selection.contract import Picks, Request, take_affordable
@@ -49,14 +48,14 @@ class _Round:
     """One batch. The anchors stand for the pool: each has a weight, and is more or less covered."""
 
     def __init__(self, request: Request) -> None:
-        pool, trained = request.pool, request.classifier
+        pool, labels, trained = request.pool, request.labels, request.classifier
         graph = self.graph = pool.keep(build_graph)
         self.request, self.cells = request, pool.keep(find_cells)
         self.view_weights = None if trained is None else trained.view_weights
         self.risk = None if trained is None else Risk(trained)
         self.deadline = time.perf_counter() + (request.search_seconds or math.inf)
 
-        labelled = np.sort(request.rng.permutation(request.labels.rows)[:ANCHORS])
+        labelled = np.sort(request.rng.permutation(labels.rows)[:ANCHORS])
         self.untaught, pending = self._vectors(request.pending)
         self.known = np.vstack([self._vectors(labelled)[1], pending])
         self.anchors = graph.smooth(graph.anchors, self.view_weights)
@@ -65,10 +64,15 @@ class _Round:
         # Each cost is set against the costs around it, or dear classes would never be taught.
         allowances = np.exp(c.EVEN_COSTS * graph.local_mean(np.log(request.costs[graph.rows])))
         self.allowances = allowances / allowances.mean()
-        if trained is None or self.risk is None:  # A second class is likeliest far from the first.
+        if self.risk is None:  # A second class is likeliest far from the first.
             self.weights = 1.001 - self.covered
         else:
-            self.weights = self._weigh_anchors(trained, self.risk(graph.rows)[0])
+            margins = self.risk(graph.rows)[0]
+            self.median = max(float(np.median(margins)), 1e-6)
+            # Classes seen only once estimate the share of those not seen yet (Good 1953).
+            once = np.count_nonzero((labels.members.sum(axis=0) == 1) & ~labels.described)
+            teaching = c.TEACHING + c.DISCOVERY * once / max(1, len(labels.rows))
+            self.weights = (teaching / len(margins) * self._uncertainty(margins)).astype(np.float32)
 
     def spend(self, shortlist: int) -> np.ndarray:
         """Pick in passes over fresh shortlists. What they leave goes to the likeliest errors."""
@@ -94,23 +98,6 @@ class _Round:
             rows = np.setdiff1d(rows, np.concatenate(picks), assume_unique=True)
             picks.append(self._draw(rows, len(rows)))
         return take_affordable(np.concatenate(picks), costs, request.budget)
-
-    def _weigh_anchors(self, trained: TrainedModel, margins: np.ndarray) -> np.ndarray:
-        """How much it is worth to cover each anchor, in errors removed."""
-        labels, scores = trained.labels, trained.anchor_scores
-        self.median = max(float(np.median(margins)), 1e-6)
-        predicted = scores.argmax(axis=1)
-        if labels.multilabel:  # No class at all is the last.
-            predicted[scores.max(axis=1) <= 0] = scores.shape[1]
-        sizes = np.bincount(predicted, minlength=scores.shape[1] + labels.multilabel) + 5
-        shares = sizes / sizes.sum()
-        # Where one class fills the pool, its bulk is not worth covering: keep to the boundary.
-        self.power = c.OWN_POWER + c.UNEVEN * (1 + shares @ np.log(shares) / np.log(len(shares)))
-        # Classes seen only once estimate the share of those not seen yet (Good 1953).
-        singletons = np.count_nonzero((labels.members.sum(axis=0) == 1) & ~labels.described)
-        teaching = c.TEACHING + c.DISCOVERY * singletons / max(1, len(labels.rows))
-        evening = (sizes[predicted] / sizes[predicted].mean()) ** -c.EVEN_CLASSES
-        return (teaching / len(scores) * self._uncertainty(margins) * evening).astype(np.float32)
 
     def _likely_errors(self, rows: np.ndarray, count: int) -> np.ndarray:
         """Rows by descending chance of error per cost: the anchors, and ``count`` others.
@@ -169,7 +156,7 @@ class _Round:
         if self.risk is None:
             return raw, smooth, np.sqrt(1.001 - self._coverage(smooth), dtype=float), 0.0 * rows
         margins, chances = self.risk(rows)
-        return raw, smooth, self._uncertainty(margins) ** self.power, chances
+        return raw, smooth, self._uncertainty(margins), chances
 
     def _vectors(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         graph, weights = self.graph, self.view_weights
@@ -177,8 +164,6 @@ class _Round:
         return graph.raw(points, weights), graph.smooth(points, weights)
 
     def _uncertainty(self, margins: np.ndarray) -> np.ndarray:
-        if c.ABS:
-            return 2 / (1 + np.exp(c.ABS * margins))
         return np.exp(-(margins / self.median).clip(max=20))
 
     def _coverage(self, vectors: np.ndarray) -> np.ndarray:

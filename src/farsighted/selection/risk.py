@@ -13,7 +13,7 @@ import numpy as np
 
 from farsighted.models.anchor_graph import ANCHORS, VERSION, Encoder, build_graph, find_cells
 from farsighted.models.interface import margins
-from farsighted.models.mixture import invert
+from farsighted.models.ridge import invert
 from farsighted.models.trained import TrainedModel
 from farsighted.pool.pool import Pool, chunks
 from farsighted.pool.scaling import exp_kernel, keep_columns
@@ -86,10 +86,6 @@ class Risk:
             lead = revised[predicted] - np.where(predicted, -np.inf, revised).max(axis=1)
         self._known[rows, 0] = margins(scores, self._multilabel)
         self._known[rows, 1] = _chances(self._revised_slope * lead)
-
-
-def error_chances(pool: Pool, labels: Any, trained: TrainedModel, rows: Any = None) -> np.ndarray:
-    return estimate_errors(trained, rows)
 
 
 def estimate_errors(trained: TrainedModel, rows: np.ndarray | None = None) -> np.ndarray:
