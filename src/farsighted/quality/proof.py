@@ -26,7 +26,8 @@ _TEACHING_LEFT = 0.15
 _TEACHING_DONE = 0.5
 # The prior on how far the model's chances are off: log-normal in their slope, and in a floor of
 # errors that it is sure of, whose median is this share of the errors allowed.
-_SLOPE_SPREAD, _FLOOR, _FLOOR_SPREAD = 0.3, 0.05, 1.2
+_SLOPE, _SLOPE_SPREAD = 0.4, 0.55
+_FLOOR, _FLOOR_SPREAD = 0.05, 1.2
 # Starting afresh must promise to cost under this share of going on, or noise would keep doing it.
 _WORTH_RESTARTING = 0.8
 # A batch of audits is at most this share of the plan, since their answers may cut it short.
@@ -258,7 +259,7 @@ def _calibration(now: Situation) -> tuple[float, float]:
         chances, wrong = now.proof.chances[rows], np.isin(rows, list(now.wrong))
     z = np.array(np.meshgrid(*[np.linspace(-3, 3, 19)] * 2)).reshape(2, -1)
     rate = max(1, now.allowed) / np.count_nonzero(now.unlabelled)
-    slopes, floors = np.exp(_SLOPE_SPREAD * z[0]), _FLOOR * rate * np.exp(_FLOOR_SPREAD * z[1])
+    slopes, floors = _SLOPE * np.exp(_SLOPE_SPREAD * z[0]), _FLOOR * rate * np.exp(_FLOOR_SPREAD * z[1])
     p = (np.outer(chances, slopes) + floors).clip(max=0.95)
     fits = np.log(p[wrong]).sum(axis=0) + np.log1p(-p[~wrong]).sum(axis=0) - (z**2).sum(axis=0) / 2
     belief = np.exp(fits - fits.max())
