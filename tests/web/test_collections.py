@@ -21,6 +21,7 @@ def test_a_filter_keeps_to_its_items(visit, serve, survey):
     ana = visit(serve(survey, where=("site=river",))).start()
     ana.shown()
     expect(ana.page.locator(".metadata")).to_contain_text("siteriver")
+    assert str(survey.path.parent) not in ana.main.inner_text()
     ana.press("=")
     assert sorted(int(id.split("-")[1]) for id in ana.tile_ids())[-1] < 24
     ana.go("Grid")
@@ -54,18 +55,35 @@ def test_a_sequence_is_flipped_through_and_labelled_at_once(visit, survey):
     assert survey.labels() == {companion: ("blue",)}
 
 
-def test_what_words_find_is_labelled_at_once(visit, tmp_path):
-    texts = [f"the {animal} number {n}" for n in range(4) for animal in ["otter", "mink", "stoat"]]
-    (tmp_path / "texts.csv").write_text("\n".join(["text", *texts]))
-    with Project(tmp_path / "texts") as project:
-        project.add(tmp_path / "texts.csv", model="words")
-        project.add_classes(["first", "second"])
-        ana = visit(project).start()
-        ana.go("Search")
-        ana.page.keyboard.type("otter\n")
-        ana.tile_ids()
-        ana.tiles.nth(3).click(modifiers=["Shift"])
-        ana.press("2")
-        ana.saved()
-        found = {item.media.text: item.labels for item in project.items(project.labels())}
-        assert found == dict.fromkeys(texts[::3], ("second",))
+@pytest.fixture
+def stories(tmp_path, stack):
+    """Texts about three animals, with no label yet. Each id starts with its animal."""
+    animals = ["otter", "mink", "stoat"]
+    rows = [f"{animal}-{n},the {animal} number {n}" for n in range(20) for animal in animals]
+    (tmp_path / "texts.csv").write_text("\n".join(["id,text", *rows]))
+    project = stack.enter_context(Project(tmp_path / "stories"))
+    project.add(tmp_path / "texts.csv", model="words")
+    return project
+
+
+def test_what_words_find_is_labelled_at_once(visit, stories):
+    stories.add_classes(["first", "second"])
+    ana = visit(stories).start()
+    ana.go("Search")
+    ana.page.keyboard.type("otter\n")
+    ids = ana.tile_ids()[:4]
+    ana.tiles.nth(3).click(modifiers=["Shift"])
+    ana.press("2")
+    ana.saved()
+    assert stories.labels() == dict.fromkeys(ids, ("second",))
+    assert [id.startswith("otter") for id in ids] == [True] * 4
+
+
+def test_names_alone_bring_suggestions_and_a_hunt(in_grid, stories):
+    stories.add_classes({"otter": None, "mink": None, "ermine": "stoat"})
+    ana = in_grid(stories)
+    suggested = ana.tile_ids(".group:has(h2 [title=ermine])")
+    assert {id.split("-")[0] for id in suggested} == {"stoat"}
+    ana.go("Single")
+    ana.page.get_by_label("Look for").select_option("mink")
+    assert (ana.shown().split("-")[0], stories.labels()) == ("mink", {})

@@ -76,7 +76,7 @@ def test_accuracy_and_recall_come_with_counts_and_intervals(visit, taught):
     expect(ana.main).to_contain_text(f"95% interval: {low}% to 100%, from {audits} spot check")
     name, figures = max(status["classes"].items(), key=lambda pair: pair[1]["audits"])
     count, low = figures["audits"], int(100 * figures["recall_interval"][0])
-    expect(ana.page.get_by_role("row", name=name)).to_contain_text(f"{count} of {count}{low}% to")
+    expect(ana.page.get_by_role("row", name=name)).to_contain_text(f"100% of {count}{low}% to")
 
 
 def test_a_goal_is_set_followed_and_met(visit, taught):
@@ -91,8 +91,8 @@ def test_a_goal_is_set_followed_and_met(visit, taught):
         taught.record(Answer(pick.id, (colour(pick.id),), "Ben", 2.0) for pick in picks)
     bound = int(1000 * taught.goal()["bound"] + 1e-6) / 10
     expect(ana.main).to_contain_text(f"at least {bound:g}% of all labels right. You can stop.")
-    ben = visit(ana.page.url.split("#")[0]).start("Ben")
-    expect(ben.main).to_contain_text("The goal of 80% is met")
+    ana.go("Single")
+    expect(ana.main).to_contain_text("The goal of 80% is met")
 
 
 @pytest.mark.parametrize(("multilabel", "no"), [(False, ("not warm",)), (True, ())])

@@ -52,9 +52,9 @@ def item_routes(server: LabellingServer) -> APIRouter:
         if media.kind != "text":
             raise UnreadableError("not a text")
         whole = read_text(media, project.encoding)
-        title, gap, body = whole.partition("\n\n")
+        title, _, body = whole.partition("\n\n")
         columns = (project.schema and project.schema.columns) or {}
-        if len(columns.get("texts", ())) < 2 or not gap or len(title) > _LONGEST_TITLE:
+        if len(columns.get("texts", ())) < 2 or len(title) > _LONGEST_TITLE:
             title, body = "", whole
         omitted = max(0, len(body) - characters)
         return Json({"title": title, "text": body[:characters], "omitted": omitted})

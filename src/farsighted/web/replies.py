@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 from starlette.responses import JSONResponse
@@ -54,6 +55,11 @@ def _card_json(card: Card, usual_kind: str) -> dict[str, Any]:
         "start": media and media.start,
         "end": media and media.end,
         "cost": item.cost or 1,
-        "metadata": list(item.metadata.items()),
+        "metadata": [(name, _shortened(name, value)) for name, value in item.metadata.items()],
         "sequence": item.sequence,
     }
+
+
+def _shortened(name: str, value: Any) -> Any:
+    is_path = name == "folder" and PurePath(str(value)).is_absolute()
+    return f"…/{PurePath(value).name}" if is_path else value

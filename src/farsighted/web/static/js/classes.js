@@ -7,7 +7,7 @@ import { SharedMap } from "./storage.js";
 const DIGITS = [..."1234567890"];
 const LETTERS = [..."abcdefghijklmnopqrstuvwxyz"];
 const MANY_CLASSES = 24;
-const KEPT_ENDING = 10;
+const KEPT_ENDING = 7;
 
 /** In a multi-label project this is offered like a class, and stands for no class at all. */
 export const NONE = { key: 0, name: "None of these", description: null };

@@ -11,6 +11,7 @@ const ACTIONS = [
 ];
 
 const DOUBLE_CLICK_MS = 450;
+const FEW_CLASSES = 8;
 
 const alphabetically = new Intl.Collator(undefined, { numeric: true }).compare;
 
@@ -104,6 +105,7 @@ class Panel {
     );
     this.#search.placeholder = classes.many ? "Type to find a class" : "Find or add a class";
     this.#list.classList.toggle("many", classes.many);
+    $("aside").classList.toggle("few", classes.all.length > 0 && classes.all.length <= FEW_CLASSES);
     this.#filter();
     this.show(this.#shown);
   }

@@ -42,6 +42,7 @@ class Queue extends Watched {
     const unsent = new Map(outbox.waiting.map(({ key, action }) => [key, action !== "undo"]));
     this.#held = (kept?.held ?? []).filter(({ key }) => !unsent.get(key)).map(inPresentClasses);
     this.#round = kept?.round ?? 0;
+    project.watch(() => this.changed());
     answers.watch((changes) => this.#follow(changes));
     classes.watch(() => {
       this.#held = this.#held.map(inPresentClasses);
@@ -54,9 +55,15 @@ class Queue extends Watched {
     const isBegun = (card) => card.undone || drafts.get(card.key)?.queued;
     const [undone, others] = [true, false].map((is) => this.#held.filter((c) => !!c.undone === is));
     const begun = [...undone, ...others.filter(isBegun)];
-    const affordable = session.unit === "items" || !session.left ? session.left : Infinity;
+    const left = this.isGoalMet ? 0 : session.left;
+    const affordable = session.unit === "items" || !left ? left : Infinity;
     const rest = others.filter((card) => !isBegun(card));
     return [...begun, ...rest.slice(0, Math.max(0, affordable - begun.length))];
+  }
+
+  /** A hunt of one's own goes on whatever the goal. */
+  get isGoalMet() {
+    return Boolean(project.goal?.met) && session.find === null;
   }
 
   /** An item that is still this session's, even if the budget has just run out. */

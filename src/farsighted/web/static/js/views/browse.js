@@ -3,7 +3,15 @@
 import { answers } from "../answers.js";
 import { persist } from "../api.js";
 import { Tile } from "../board.js";
-import { chips, classes, fetchCards, inPresentClasses, sameLabels, spell } from "../classes.js";
+import {
+  chip,
+  chips,
+  classes,
+  fetchCards,
+  inPresentClasses,
+  sameLabels,
+  spell,
+} from "../classes.js";
 import { LIST, clock } from "../clock.js";
 import { $, ask, busy, el, fill, notice, toast } from "../dom.js";
 import { drafts } from "../drafts.js";
@@ -207,9 +215,9 @@ async function askToOverrule(entries) {
   return (open.length ? [null, open, entries] : [null, entries])[choice];
 }
 
-function guess({ suggestion, confidence }) {
-  const sure = confidence == null ? "" : ` ${chance(confidence)}`;
-  return suggestion && `${spell(suggestion)}?${sure}`;
+function guess({ suggestion, confidence }, ...lead) {
+  const sure = confidence == null ? "?" : `? ${chance(confidence)}`;
+  return suggestion && el("span.doubt", {}, ...lead, chip(spell(suggestion)), sure);
 }
 
 function tileCaption(card) {
@@ -221,12 +229,12 @@ function tileCaption(card) {
   }
   if (card.aside) return el("span.aside", {}, card.aside);
   const differs = !sameLabels(card.suggestion, card.labels);
-  const doubt = card.votes.map(spell).join(" or ") || (differs && guess(card));
-  return [standing, doubt && el("span.doubt", { title: doubt }, doubt)];
+  const votes = card.votes.length > 0 && el("span.votes", {}, card.votes.map(spell).join(" or "));
+  return [standing, votes || (differs && guess(card))];
 }
 
 function prompt({ card }) {
   const title = card.labels ? "Labelled" : card.tied ? "Tied votes" : "Not labelled";
-  const model = card.suggestion && el("span.plain", {}, `model: ${guess(card)}`);
+  const model = guess(card, "model: ");
   return [el("h2", {}, title), el("div.row", {}, card.labels && chips(card.labels), model)];
 }

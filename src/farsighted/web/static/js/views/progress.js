@@ -89,20 +89,11 @@ function goalCard(goal, spell) {
 }
 
 function huntFigures({ found, read, left, most_left }) {
-  const likely = left?.value == null ? "–" : `about ${number(Math.round(left.value))}`;
-  const range =
-    left?.high == null
-      ? "Too early to say"
-      : `Between ${number(Math.floor(left.low))} and ${number(Math.ceil(left.high))}`;
-  return [
-    figure("Found", number(found), `in ${number(read)} read`),
-    figure(
-      "Likely left",
-      likely,
-      range,
-      most_left != null && `; proven: at most ${number(most_left)}`,
-    ),
-  ];
+  const finds = figure("Found", number(found), `in ${number(read)} read`);
+  if (left?.value == null) return [finds, figure("Likely left", "–", "Too early to say")];
+  const range = `Between ${number(Math.floor(left.low))} and ${number(Math.ceil(left.high))}`;
+  const proven = most_left > left.high && `; proven: at most ${number(most_left)}`;
+  return [finds, figure("Likely left", `about ${number(Math.round(left.value))}`, range, proven)];
 }
 
 function accuracyFigure({ accuracy, goal }) {
@@ -177,10 +168,10 @@ function table(headings, rows) {
   return el("table", {}, el("thead", {}, head), el("tbody", {}, rows.map(row)));
 }
 
-/** A count, never a bare share: 0 of 1 says little, and its interval shows that. */
+/** Never a bare share: 0% of 1 says little, and its interval shows that. */
 function recallCells({ recall, recall_interval, audits }) {
   if (recall == null) return ["–", ""];
-  const right = `${number(Math.round(recall * audits))} of ${number(audits)}`;
+  const right = `${percent(recall)} of ${number(audits)}`;
   return [right, el("span.plain", {}, between(...recall_interval))];
 }
 
@@ -197,7 +188,7 @@ function classTable(status) {
     ...(hasRecall ? recallCells(figures) : []),
   ]);
   const headings = ["Class", "", "Labelled", ...(hasRecall ? ["Recall", "95% interval"] : [])];
-  const meaning = "Recall counts the spot checks of a class that the model got right.";
+  const meaning = "Recall is the share of a class's spot checks that the model got right.";
   return card("Classes", table(headings, rows), hasRecall && aside(meaning));
 }
 

@@ -41,7 +41,7 @@ function extend(amount) {
 
 /** Why there is nothing to label: a `key` that changes with it, and a way to `draw` it. */
 export function interlude() {
-  const state = session.left ? queue.state : "spent";
+  const state = queue.isGoalMet ? "met" : session.left ? queue.state : "spent";
   const facts = [state, session.left > 0, queue.shortage, connection.problem, project.pending];
   return { key: JSON.stringify(facts), draw: () => message(state) };
 }
@@ -58,6 +58,7 @@ function message(state) {
   }
   if (connection.problem) return busy("Waiting for the server");
   if (state === "met") {
+    queue.leave();
     const goal = project.goal ? `The goal of ${atLeast(project.goal.target)}` : "The goal";
     return notice(`${goal} is met`, `${done} You can stop here.`, progress);
   }
