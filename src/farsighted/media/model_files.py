@@ -215,7 +215,7 @@ def _download(kind: Kind, name: str, revision: str | None, announce: Announce | 
             "check its name, or set HF_TOKEN if it is private"
         ) from error
     except Exception as error:  # The hub passes on its HTTP client's errors, whichever that is.
-        cause = reason_for(error.__cause__ or error).split(". ")[0]
+        cause = re.split(r"\. | for url", reason_for(error.__cause__ or error))[0]
         raise InputError(
             f"the model {name} is not all on this machine and cannot be downloaded ({cause}): "
             "go online once, or name another model, or a folder that holds one, with --model"
