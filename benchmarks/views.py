@@ -38,7 +38,9 @@ def split(count, seed):
 def make(views, names, title, rows, seed):
     """The learner that ``title`` names, on these rows; and all of its views."""
     first, second = views
-    chosen = {view: views[view] for view in {"first": [first], "second": [second]}.get(title, views)}
+    chosen = {
+        view: views[view] for view in {"first": [first], "second": [second]}.get(title, views)
+    }
     if title == "both, noise":
         chosen["noise"] = np.random.default_rng(seed).normal(size=(len(views[first]), 384))
     learner = ActiveLearner({view: X[rows] for view, X in chosen.items()}, random_state=seed)
@@ -81,7 +83,9 @@ def misled(views, names, y, title, seed):
         shuffled = np.roll(vectors, rng.integers(1, len(vectors)), axis=0)
         for given in ([], vectors, shuffled, rng.normal(size=vectors.shape)):
             learner.describe(dict(enumerate(given)), view=view)
-            scores.append((learner.predict({v: X[test] for v, X in views.items()}) == y[test]).mean())
+            scores.append(
+                (learner.predict({v: X[test] for v, X in views.items()}) == y[test]).mean()
+            )
     return np.reshape(scores, (-1, 4)).mean(axis=0)
 
 

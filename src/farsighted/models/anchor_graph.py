@@ -22,11 +22,12 @@ from farsighted.vectors import is_sparse, unit_rows
 
 ANCHORS = c.ANCHORS
 RAW, SMOOTH, SPARSE = "raw", "smooth", "sparse"
-VERSION = 4  # Raise it when a change to the graph or the model makes cached ones stale.
+VERSION = 5  # Raise it when a change to the graph or the model makes cached ones stale.
 
 _CELL_AXES = 64
 _MOST_WORDS, _LATENT_AXES = 20_000, 128
 _SLOW_ROWS = 50_000
+_NEARLY_ALL = 0.95  # A partial view that so many rows have gets a graph too.
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class ViewGraph:
         return _link(unit_rows(raw[:, : self.keys.shape[1]]) @ self.keys.T, self.hubness, self.gaps)
 
     def smooth(self, raw: np.ndarray, links: np.ndarray) -> np.ndarray:
-        return _hop(raw, links, self.inner)
+        return _hop(raw, links, self.inner) * raw.any(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ class AnchorGraph:
     @property
     def main_view(self) -> str:
         """The view whose graph gives the cells."""
-        return max(self.encoder.graphs, key=self.priors.__getitem__)
+        return max(self.encoder.graphs, key=lambda v: (v not in self.partial, self.priors[v]))
 
     def local_mean(self, values: np.ndarray) -> np.ndarray:
         """Each anchor's value, averaged over its neighbours' neighbours."""
@@ -161,7 +162,8 @@ class AnchorGraph:
         scales = {
             name: float(share / sum(shares.values())) ** 0.5 for name, share in shares.items()
         }
-        return np.hstack([points.views[name, kind] * scale for name, scale in scales.items()])
+        joined = np.hstack([points.views[name, kind] * scale for name, scale in scales.items()])
+        return unit_rows(joined) if self.partial else joined
 
 
 def build_graph(pool: Pool) -> AnchorGraph:
@@ -170,7 +172,9 @@ def build_graph(pool: Pool) -> AnchorGraph:
     rows, graphs, links = pool.sample(ANCHORS), {}, {}
     priors = dict(pool.priors)
     complete = [name for name in pool.views if name not in pool.partial]
-    for name in [name for name in complete if name not in pool.layout.sparse] or complete:
+    dense = [name for name in pool.views if name not in pool.layout.sparse]
+    nearly = [v for v in dense if v in pool.partial and present(pool.views[v]).mean() > _NEARLY_ALL]
+    for name in ([name for name in complete if name in dense] or complete) + nearly:
         arrays = pool.saved("graph", [VERSION], partial(_build_view, pool, name, rows), name)
         graphs[name] = ViewGraph(*(arrays.get(part.name) for part in fields(ViewGraph)))
         priors[name] *= float(np.clip(arrays["structure"][0] / c.STRUCTURE, 0.1, 1))

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -98,13 +99,17 @@ class _Fit:
             self.name_trust = float(trust[labels.described].mean())
             # Each trusted class gets one more example, which a nearer label can outweigh.
             named = np.flatnonzero(trust > 0.05)
-            points = Views.concatenate([points, class_means(sample.points, shares[:, named] ** c.NAME_SHARP)])
+            points = Views.concatenate([points, class_means(sample.points, shares[:, named])])
             self._members = np.vstack([self._members, np.eye(len(trust), dtype=np.float32)[named]])
-            ridges = np.append(ridges, c.NAME_NOISE / trust[named])
+            ridges = np.append(ridges, c.NOISE / trust[named])
             sizes = np.append(sizes, np.full(len(named), 1e-3))
         self._ridge = Ridge(self.kernel, points, ridges.astype(np.float32), sizes)
         self._features = features(points, sample.views)
-        self._targets = self._members - (self._guesses(self._features) if self._guesses else 0)
+        self._lopsided = self._lopsidedness()
+        self._background = self._lopsided * self._sides()
+        self._targets = self._members - self._background
+        if self._guesses:
+            self._targets -= self._guesses(self._features)
         self.expansion, self.held_out = self._solve()
 
     def _solve(self) -> tuple[Expansion, np.ndarray]:
@@ -133,7 +138,7 @@ class _Fit:
             fold_sparse(self.kernel, ridge.centres, weights * scale),
             self._sample.views, slopes * scale,
             self._guesses and replace(self._guesses, heights=self._guesses.heights * scale),
-            shift, unseen,
+            shift + self._background * scale, unseen,
         )  # fmt: skip
         return expansion, (held_out * scale + shift).astype(np.float32)
 
@@ -171,8 +176,30 @@ class _Fit:
             slopes, linear = scale * slopes.reshape(sums.shape), scale * linear
         return folds, slopes
 
+    def _lopsidedness(self) -> float:
+        """Near 1 if the labels come from one corner of the pool, as after a hunt for one class."""
+        if not self._labels.contrasting:
+            return 0.0
+        offset = self._offsets.mean(axis=0)
+        excess = max(0, offset @ offset - 1 / len(self._offsets))
+        return float(1 - 1 / (1 + (excess / c.LOPSIDED) ** 2))
+
+    def _sides(self) -> np.ndarray:
+        """Of two classes, -0.5 for the one that draws the labels from the pool's centre."""
+        members = self._labels.members
+        if members.shape[1] != 2 or self._labels.multilabel or not self._labels.contrasting:
+            return np.zeros(members.shape[1], dtype=np.float32)
+        along = self._offsets @ self._offsets.mean(axis=0) @ members / members.sum(axis=0)
+        lead = np.clip(4 * (along[::-1] - along) / (np.abs(along).max() + 1e-9), -1, 1)
+        return (lead / 2).astype(np.float32)
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        graph = self._graph
+        return graph.raw(self._points) - graph.raw(graph.anchors[::8]).mean(axis=0)
+
     def _prototype_weight(self) -> float:
-        graph, (count, n_classes) = self._graph, self._labels.members.shape
+        count, n_classes = self._labels.members.shape
         if (
             self._labels.multilabel
             or not self._labels.contrasting
@@ -183,13 +210,11 @@ class _Fit:
         # Class means help just where smoothing does: where classes follow clusters.
         trust = min(1, self.kernel.smooth_share / c.TRUSTED_SHARE) ** 2
         trust *= sum(self.kernel.dense.view_weights.values())
-        # Labels from one corner of the pool, as after a hunt for one class, cannot name the rest.
-        offset = graph.raw(self._points).mean(axis=0) - graph.raw(graph.anchors[::8]).mean(axis=0)
-        trust /= 1 + (max(0, offset @ offset - 1 / count) / c.LOPSIDED) ** 2
+        trust *= 1 - self._lopsided
         if self._guesses:  # They come from class means already.
-            trust *= 1 - c.NAME_GUESS * self.name_trust
+            trust *= 1 - self.name_trust
         # In few dimensions, a line is a poor first guess.
-        return float(c.PROTOTYPE_WEIGHT * fade * trust / graph.gamma(count))
+        return float(c.PROTOTYPE_WEIGHT * fade * trust / self._graph.gamma(count))
 
 
 def _between_sides(held_out: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

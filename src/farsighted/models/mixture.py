@@ -66,7 +66,7 @@ def prior_kernel(graph: AnchorGraph, count: int, partial: tuple[str, ...] = ()) 
     terms, smooth = [], c.SMOOTH_SHARE / (1 + (c.SMALL_POOL / len(graph.rows)) ** 2)
     for view, kind in graph.anchors.views:
         if view in partial or view not in graph.partial:
-            share = {RAW: 1 - smooth, SMOOTH: smooth, SPARSE: c.SPARSE_SHARE}[kind]
+            share = {RAW: 1 - smooth, SMOOTH: smooth, SPARSE: c.SPARSE_PRIOR}[kind]
             share = 1 if kind == RAW and view not in graph.encoder.graphs else share
             gamma = graph.gamma(count, view) if kind == RAW else 1.0
             terms.append(Term(view, kind, gamma, share * graph.priors[view]))
@@ -111,7 +111,7 @@ def _likeliest(grams: np.ndarray, targets: np.ndarray, prior: np.ndarray) -> np.
     grams, weights = grams.reshape(len(grams), -1), prior
     outputs = (targets**2).sum() ** 2 / ((targets.T @ targets) ** 2).sum()  # Independent ones.
     votes = c.PRIOR_VOTES * np.append(prior[:-1], 1)
-    for _ in range(c.STEPS):
+    for _ in range(c.LIKELIHOOD_STEPS):
         inverse = invert((weights.astype(np.float32) @ grams).reshape(count, count))
         sums = inverse.sum(axis=0)
         inverse -= np.outer(sums, sums / sums.sum())  # Each class's mean is unknown.

@@ -1,7 +1,7 @@
-"""Class descriptions as evidence: zero-shot guesses, refined by self-training on the pool.
+"""Class descriptions as evidence: zero-shot guesses, refined on the pool.
 
 As in TransCLIP (Zanella, Gérin and Ben Ayed 2024), class means in every view are fitted to the
-guesses while the descriptions keep their say. The guesses are the prior mean of the regression.
+guesses while the descriptions keep a say. The guesses are a prior mean for the regression.
 """
 
 from collections.abc import Mapping
@@ -21,6 +21,7 @@ from farsighted.pool.views import Views, as_views, present
 from farsighted.vectors import is_sparse, unit_rows
 
 _FEWEST_TO_CENTRE = 4
+_HARD = 5  # A power of the guesses that leaves few items between classes.
 # The hypotheses about a description: how often its guesses are as good as they claim to be.
 _RELIABILITIES = (0.5, 0.8, 0.95)
 
@@ -48,7 +49,7 @@ def name_scores(pool: Pool, labels: Labels, rows: np.ndarray) -> np.ndarray:
 
     It is zero for a class with no description, and for a row that lacks the view.
     """
-    return _similarities(pool, labels.descriptions, rows, len(labels.classes))
+    return _similarities(pool, labels.descriptions, rows, len(labels.classes), by_class=True)
 
 
 def guess_from_names(pool: Pool, labels: Labels, partial: tuple[str, ...]) -> Guesses | None:
@@ -90,17 +91,16 @@ def weigh_guesses(
 
     # Meaningless names lie along random directions. That counts once labels can stand in for them.
     per_class = len(labelled) / len(usual)
-    plausible = np.clip(
-        c.NAME_ALIGN * np.log(guesses.alignment / c.NAME_EVEN + 1e-9), -c.NAME_LOW, c.NAME_TRUST
-    )
-    prior = np.interp(per_class, [0, 2], [c.NAME_TRUST, plausible])
+    plausible = c.NAME_ALIGNMENT_POWER * np.log(guesses.alignment / c.NAME_ALIGNMENT + 1e-9)
+    prior = np.interp(per_class, [0, 2], [c.NAME_ODDS, np.clip(plausible, -5, c.NAME_ODDS)])
     right, swapped = log_ratio(chances / usual, rest, None), log_ratio(rest, chances / usual, None)
     together = prior + right - np.logaddexp(0, swapped) + np.log(2)
     # A few labels give faint scores, which even faint guesses would drown: so decide sharply.
-    trust = logistic(c.NAME_POWER * together) * logistic(
-        c.NAME_EACH + log_ratio(chances / usual, rest, 0)
+    trust = logistic(c.NAME_DECISIVENESS * together) * logistic(
+        c.NAME_OWN_ODDS + log_ratio(chances / usual, rest, 0)
     )
-    heights = trust * (1 + per_class) ** -c.NAME_FADE * min(1, 2 / len(usual)) ** c.NAME_P
+    # The more classes, the more is left to their made-up examples.
+    heights = trust * c.NAME_HEIGHT / np.sqrt((1 + per_class) * max(2, len(usual)))
     return replace(guesses, heights=heights.astype(np.float32)), trust * labels.described
 
 
@@ -110,7 +110,7 @@ def class_means(points: Views, shares: np.ndarray) -> Views:
         {
             key: type(part)((shares.shape[1], part.shape[1]), dtype=np.float32)
             if is_sparse(part)
-            else unit_rows(shares.T @ part)
+            else unit_rows(shares.T**_HARD @ part)
             for key, part in points.views.items()
         }
     )
@@ -136,21 +136,19 @@ def _self_train(
         scores = scores - scores.mean(axis=0)
         if exclusive or count >= _FEWEST_TO_CENTRE:
             scores -= scores.mean(axis=1, keepdims=True)
-        scores /= np.sqrt(scores.std(axis=0) + 1e-9)
         return scores / (scores.std() + 1e-9)
 
     def logits(scores: np.ndarray) -> np.ndarray:
         """Beside a logit of zero for none of the described classes, where that can be."""
         return c.NAME_GAMMA * (1 + multilabel) * (scores - (0 if exclusive else c.NAME_BAR))
 
-    scores = named = standard(_similarities(pool, vectors, sample.rows, count))
-    none = np.full((len(scores), 1), -np.inf if exclusive else 0, dtype=np.float32)
-    for _ in range(c.NAME_ROUNDS):
-        shares = _chances(2 * np.hstack([logits(scores), none]), multilabel)[:, :-1]
-        slopes = sample.prototypes(sample.features.T @ shares, pool.priors)
-        scores = c.NAME_SHARE * named + (1 - c.NAME_SHARE) * standard(sample.features @ slopes)
+    named = standard(_similarities(pool, vectors, sample.rows, count, by_class=False))
+    none = np.full((len(named), 1), -np.inf if exclusive else 0, dtype=np.float32)
+    shares = _chances(_HARD * np.hstack([logits(named), none]), multilabel)[:, :-1]
+    means = standard(sample.features @ unit_rows(shares.T @ sample.features).T)
+    wanted = logits(c.NAME_SHARE * named + (1 - c.NAME_SHARE) * means)
 
-    values, wanted = features(sample.points, pool.keep(draw_sample, partial).views), logits(scores)
+    values = features(sample.points, pool.keep(draw_sample, partial).views)
     centred = values - (centre := values.mean(axis=0))
     normal = centred.T @ centred + np.eye(len(centre), dtype=np.float32) * 0.3
     slopes = np.linalg.solve(normal, centred.T @ wanted)
@@ -159,7 +157,7 @@ def _self_train(
 
 
 def _similarities(
-    pool: Pool, descriptions: Mapping[str, np.ndarray], rows: np.ndarray, count: int
+    pool: Pool, descriptions: Mapping[str, np.ndarray], rows: np.ndarray, count: int, by_class: bool
 ) -> np.ndarray:
     scores, counts = np.zeros((2, len(rows), count), dtype=np.float32)
     scale = Encoder(pool.scalings, {}).scale
@@ -167,11 +165,11 @@ def _similarities(
         vectors = descriptions[view]
         directions = _directions(pool, view, vectors)
         usual = pool.keep(_typical, view) @ directions
+        spread = (usual - usual.mean(axis=0)).std(axis=0 if by_class else None) + 1e-9
         for run in chunks(len(rows)):
             items = pool.take(rows[run])
             known = present(as_views(items)[view])[:, None] & vectors.any(axis=1)
-            z = (scale(view, items) @ directions - usual.mean(axis=0)) / (usual.std(axis=0) + 1e-9)
-            scores[run] += z * known
+            scores[run] += known * (scale(view, items) @ directions - usual.mean(axis=0)) / spread
             counts[run] += known
     return scores / counts.clip(1)
 
@@ -189,7 +187,7 @@ def _typical(pool: Pool, view: str) -> Any:
 def _alignment(pool: Pool, view: str, vectors: np.ndarray) -> float:
     directions = _directions(pool, view, vectors[vectors.any(axis=1)])
     if directions.shape[1] < 2:
-        return c.NAME_EVEN
+        return c.NAME_ALIGNMENT
     directions = directions - directions.mean(axis=1, keepdims=True)
     variance = (pool.keep(_typical, view) @ directions).var(axis=0).sum()
     return float(variance * len(directions) / ((directions**2).sum() + 1e-9))

@@ -60,7 +60,7 @@ def fit_screen(pool: Pool, scores: GraphScores, sides: np.ndarray | None) -> Scr
     exact = base(graph.anchors)
     dense, slopes, residuals = exact.copy(), {}, {}
     dense[:, :-1] -= sparse_scores(graph.anchors, base.sparse)
-    weights = {name: base.kernel.view_weights[name] for name in graph.links}
+    weights = {name: base.kernel.view_weights.get(name, 0) for name in graph.links}
     links = tuple(own[graph.rows] for own in graph.links.values())
     shares = [np.float32(weight / sum(weights.values())) for weight in weights.values()]
 
