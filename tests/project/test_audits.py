@@ -123,3 +123,16 @@ def test_audits_do_not_speak_for_items_that_came_later(project, truth, tmp_path)
     project.add(tmp_path / "many.npy")
     status = project.status()
     assert status["accuracy"] is status["classes"]["ant"]["recall"] is None
+
+
+def test_adding_a_view_keeps_every_audit(blank, photos, model):
+    blank.add(photos, model="first")
+    blank.record(Answer(p.id, (p.id.split("/")[0],)) for p in blank.select("10items"))
+    blank.score_audits()
+    before = blank.status()["accuracy"]
+    blank.add(photos, model="second")
+    assert blank.status()["accuracy"] == before
+    assert before["audits"] == 1
+    blank.select("1item")
+    weights = blank.status()["view_weights"]
+    assert (len(weights), sum(weights.values())) == (2, pytest.approx(1))

@@ -85,6 +85,9 @@ def test_a_goal_is_met_truly_and_then_nothing_is_selected(met, finished, audits)
     assert goal["audits"] == len(audits) < status["labelled"] < 400
     assert all(pick.suggestion is None for pick in finished[1] if pick.audit)
     assert met.select("1h") == met.select("1h", annotators=2, overlap=0.5) == []
+    assert len(met.select("3items", find="a")) == 3
+    with pytest.raises(InputError, match="example"):
+        met.select("3items", find="typo")
 
 
 def test_predict_keeps_to_the_labels_that_were_proven(met):

@@ -72,7 +72,7 @@ def _show_goal(digits: Demo) -> None:
     for status in digits.finish():
         goal, spent = status["goal"], format_duration(round(status["spent"]))
         left = "" if goal["cost_left"] is None else format_duration(round(goal["cost_left"]))
-        figures = f"{status['labelled']:9}{goal['bound']:10.1%}{left:>14}"
+        figures = f"{status['labelled']:9}{int(1000 * goal['bound']) / 10:9}%{left:>14}"
         print(f"{spent:>8}{figures}   {goal['stage']}", flush=True)
     print(
         f"\nThe goal took {spent}, where labelling every digit takes "

@@ -88,7 +88,7 @@ class Demo:
         return float(self._costs.sum())
 
     def finish(self) -> Iterator[dict[str, Any]]:
-        """Take the default strategy's project on to the goal, giving its status after each round."""
+        """Take the default strategy's project on to the goal, giving each round's status."""
         with Project(self.folder / "farsighted") as project:
             project.set_goal(accuracy=GOAL)
             while picks := project.select(_GOAL_ROUND_SECONDS):

@@ -13,7 +13,7 @@ _TILTS = np.geomspace(0.25, 32, 8)
 LEARNING_RATE = 0.15
 
 
-class Plan(NamedTuple):
+class AuditPlan(NamedTuple):
     """Likely costs and labels still to come. ``tilt`` is for `audit_weights`."""
 
     correcting: float
@@ -39,7 +39,7 @@ def cheapest_plan(
     *,
     scale: float = 1.0,
     taught: int | None = None,
-) -> Plan | None:
+) -> AuditPlan | None:
     """Correct the likeliest errors for their cost, and audit the rest, until the bound is met.
 
     Parameters
@@ -52,13 +52,13 @@ def cheapest_plan(
 
     Returns
     -------
-    Plan, or None if the items that nobody will label are already too many.
+    AuditPlan, or None if the items that nobody will label are already too many.
     """
     rejected = allowed + 1 - evidence.unknown
     if rejected <= 0:
         return None
     if not len(chances) or evidence.debt < rejected * evidence.clock:
-        return Plan(0.0, 0.0, 0.0, 1.0)
+        return AuditPlan(0.0, 0.0, 0.0, 1.0)
     order = np.argsort(-chances / costs)
     edges = np.unique(np.geomspace(1, len(order) + 1, 2 * _BINS).astype(int)) - 1
     edges = np.union1d(edges[::2], np.linspace(0, len(order), _BINS).astype(int))
@@ -86,7 +86,7 @@ def cheapest_plan(
     tilt, _, cut = best
     items = corrected[cut] + onwards(drawn)[best]
     cost = min(auditing[best], onwards(c)[cut])
-    return Plan(float(before(c)[cut]), float(cost), float(items), float(tilts[tilt]))
+    return AuditPlan(float(before(c)[cut]), float(cost), float(items), float(tilts[tilt]))
 
 
 def draw_weighted(

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from farsighted.quality.bounds import Draw, Evidence, risk_of, weigh
-from farsighted.quality.planning import Plan, cheapest_plan, draw_weighted
+from farsighted.quality.planning import AuditPlan, cheapest_plan, draw_weighted
 
 if TYPE_CHECKING:
     from farsighted.learner import ActiveLearner
 
 # Plans rest on a sample of this many rows.
-_ROWS_SCORED = 10_000
+_ROWS_SCORED = 4000
 # Labels are frozen once the teaching that is left costs under this share of the audits,
 _TEACHING_LEFT = 0.15
 # and the labels so far cost this share of them, since a model with few may be sure and wrong.
@@ -83,7 +83,7 @@ class Outlook(NamedTuple):
     ``errors`` is how many are likely to be left today.
     """
 
-    plan: Plan | None
+    plan: AuditPlan | None
     errors: float | None
     owed: np.ndarray
     goes_on: bool = False
@@ -186,7 +186,7 @@ def next_step(
         budget = min(budget - float(now.costs[drawn[free[drawn]]].sum()), plan.correcting)
     else:
         budget = 0.0
-    rows = np.flatnonzero(drawable & free & ~now.stuck)
+    rows = np.flatnonzero(drawable & free & ~now.stuck & (budget > 0))
     ranked = rows[np.argsort(-chances[rows] / now.costs[rows])]
     return Step(proof, audits, ranked, max(budget, 0), outlook.is_waiting)
 
@@ -252,14 +252,17 @@ def _codes(labels: np.ndarray, known: list[Hashable]) -> np.ndarray:
 
 
 def _calibration(now: Situation) -> tuple[float, float]:
-    """The posterior mean slope and floor that turn the model's chances into the audits' errors."""
+    """The slope and floor that best turn the model's chances into the audits' errors."""
     chances, wrong = np.empty(0), np.empty(0, dtype=bool)
     if now.proof:
         rows = [row for row, *_ in now.proof.draws if row >= 0 and not now.unlabelled[row]]
         chances, wrong = now.proof.chances[rows], np.isin(rows, list(now.wrong))
     z = np.array(np.meshgrid(*[np.linspace(-3, 3, 19)] * 2)).reshape(2, -1)
     rate = max(1, now.allowed) / np.count_nonzero(now.unlabelled)
-    slopes, floors = _SLOPE * np.exp(_SLOPE_SPREAD * z[0]), _FLOOR * rate * np.exp(_FLOOR_SPREAD * z[1])
+    slopes, floors = (
+        _SLOPE * np.exp(_SLOPE_SPREAD * z[0]),
+        _FLOOR * rate * np.exp(_FLOOR_SPREAD * z[1]),
+    )
     p = (np.outer(chances, slopes) + floors).clip(max=0.95)
     fits = np.log(p[wrong]).sum(axis=0) + np.log1p(-p[~wrong]).sum(axis=0) - (z**2).sum(axis=0) / 2
     belief = np.exp(fits - fits.max())

@@ -39,7 +39,7 @@ def read_figures(store: Store) -> dict[str, Any]:
         audits = [audit for _, audit in uniform_audits(store, unlabelled)]
         accuracy = estimate_accuracy(audits, store.answers.counts()["labelled"], unlabelled)
         recalls = accuracy.recall if accuracy else {}
-        figures = {
+        figures: dict[str, Any] = {
             "accuracy": accuracy and _accuracy_figures(accuracy),
             "goal": read_goal(store),
             "view_weights": _view_weights(store),
@@ -112,8 +112,10 @@ def _view_weights(store: Store) -> dict[str, float] | None:
 def _accuracy_goal(store: Store, goal: Goal) -> dict[str, Any]:
     claim, outlook = read_claim(store), Goals(store).noted(goal)
     bound = 1 - claim.errors / claim.items if claim.items else 0.0
-    cost, items, errors = (outlook.get(name) for name in ("cost", "items", "errors"))
-    if cost is not None:  # Less what has been labelled since it was worked out.
+    cost, items, errors = outlook.get("cost"), outlook.get("items"), outlook.get("errors")
+    if (
+        cost is not None and items is not None
+    ):  # Less what has been labelled since it was worked out.
         left = max(1, round(items - (outlook["unlabelled"] - claim.unlabelled)))
         cost, items = left * cost / max(1, items), left
     return {
@@ -131,6 +133,7 @@ def _accuracy_goal(store: Store, goal: Goal) -> dict[str, Any]:
 
 
 def _recall_goal(store: Store, goal: Goal) -> dict[str, Any]:
+    assert goal.find is not None
     figures = Goals(store).noted(goal)
     if figures.get("labels_version") != store.answers.version():
         # Only labels that no command has taken in yet lead here.

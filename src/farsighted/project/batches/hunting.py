@@ -50,7 +50,7 @@ class Hunt:
                 cost *= float(self._spent[-1] / screening.costs[screening.read].sum())
         ends = np.unique(np.linspace(1, state.read, min(state.read, _CURVE_POINTS)).astype(int))
         finds = np.cumsum(screening.found)
-        sampled = np.isin(screening.keys[screening.read], self.audit.keys) if self.audit else []
+        sampled = np.isin(screening.keys[screening.read], (self.audit or RecallAudit()).keys)
         return {
             "labels_version": self._labels_version,
             "met": bool(state.met and len(self.rows) and not self._unseen),

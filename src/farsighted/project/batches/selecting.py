@@ -15,7 +15,7 @@ from farsighted.project.batches.hunting import Hunt, RecallGuide
 from farsighted.project.batches.pricing import Allowance
 from farsighted.project.labels.classes import ClassNames
 from farsighted.project.store import Store
-from farsighted.project.store.goals import Goal, Goals
+from farsighted.project.store.goals import Goals
 from farsighted.project.store.reservations import Reservation
 from farsighted.project.training import Trainer
 from farsighted.project.where import Where
@@ -30,6 +30,7 @@ _PASSES_THAT_RETIRE = 2
 _WORTH_TOPPING_UP = 0.2
 _SLACK = 1e-12  # Subtracting costs one by one rounds otherwise than adding them up.
 _MOST_GOAL_STEPS = 20
+_SPARE = 10
 _BLIND = (None, None)  # No suggestion, and no confidence.
 
 
@@ -63,10 +64,12 @@ def select_batch(
     # Two commands that choose at once would choose alike.
     with FileLock(store.folder / "selecting.lock"):
         goal = Goals(store).get()
-        if goal and order.find is not None and ClassNames(store).find(order.find) != goal.find:
-            goal = None
+        if goal and order.find is not None:
+            is_its_hunt = goal.find is not None and ClassNames(store).find(order.find) == goal.find
+            goal = goal if is_its_hunt else None
         if goal and (figures := read_goal(store)) and figures["met"]:
-            refresh_figures(store, models)
+            if goal.find is not None:
+                refresh_figures(store, models)
             return []
         while True:
             if goal and method:  # A goal is about the model that predicts.
@@ -197,7 +200,9 @@ class Batcher:
                 return False
             before = len(self._out)
             step = guide.step(prices, budget, wanted, self._may_audit, rng)
-            self._deal(shares, step.audits, blind=True)
+            # More than will fit, since rows that share a sequence are passed over.
+            audits = take_affordable(step.audits[wanted[step.audits]], prices, _SPARE * budget)
+            self._deal(shares, audits, blind=True)
             if step.corrections is None:
                 self._choose(shares, step.budget)
                 return step.budget >= budget

@@ -20,7 +20,8 @@ def copy(database: Database) -> None:
 def _copy_audits(database: Database) -> None:
     """Format 1 did not note the pool at each draw. It held every source answered from by then."""
     ends = dict(database.run("SELECT source, max(key) FROM items GROUP BY source"))
-    newest, newest_for = 0, {}
+    newest = 0
+    newest_for: dict[int, int] = {}
     query = "SELECT item, source FROM answers JOIN items ON items.key = item ORDER BY answers.key"
     for item, source in database.run(query):
         newest = max(newest, ends[source])
