@@ -134,14 +134,13 @@ def _fit_slope(trained: TrainedModel, scale: float) -> float:
     places = np.arange(len(labels.rows))[:: len(labels.rows) // _MOST_HELD_OUT + 1]
     scores = trained.held_out_scores(places) / scale
     wrong = (_predicted(scores, labels.multilabel) != labels.members[places]).any(axis=1)
-    stretches = np.linspace(-2.5, 1.5, 41)
+    stretches = np.linspace(-2.5, 1.5, 81)
     chances = _chances(
         np.outer(c.RISK_SLOPE * np.exp(stretches), margins(scores, labels.multilabel))
     )
-    fits = np.log(np.where(wrong, chances, 1 - chances) + 1e-2).sum(axis=1)
-    return float(
-        c.RISK_SLOPE * np.exp(stretches[np.argmax(fits - (stretches / c.RISK_SPREAD) ** 2 / 2)])
-    )
+    # The mean, not the sum: chosen rows are harder than the rest, so more of them prove no more.
+    fits = np.log(np.where(wrong, chances, 1 - chances) + 1e-2).mean(axis=1)
+    return float(c.RISK_SLOPE * np.exp(stretches[np.argmax(fits - c.RISK_PRIOR * stretches**2)]))
 
 
 def _predicted(scores: np.ndarray, multilabel: bool) -> np.ndarray:
