@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from farsighted.search.results import NO_ROW
+from farsighted.search.spaces.sums import Summand, sums
 
 Rows = slice | np.ndarray
 
@@ -91,3 +92,16 @@ class Space(ABC):
 
     @abstractmethod
     def _distances(self, queries: Any, candidates: np.ndarray, compiled: bool) -> np.ndarray: ...
+
+
+def sums_over_candidates(
+    term: Summand, X: np.ndarray, queries: np.ndarray, candidates: np.ndarray, compiled: bool
+) -> np.ndarray:
+    """Between each query and each row on its line of candidates, in double precision."""
+    queries = np.array(queries, dtype=np.float64, order="C")
+    if compiled:
+        from farsighted.search.spaces.compiled import over_candidates
+
+        return over_candidates(term, X, queries, candidates)
+    lines = zip(candidates, queries, strict=True)
+    return np.array([sums(term, X[rows], query) for rows, query in lines])

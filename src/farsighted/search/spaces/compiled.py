@@ -9,7 +9,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from farsighted.search.spaces.sums import TINY, Term
+from farsighted.search.spaces.sums import TINY, Summand
 from farsighted.search.threads import in_parallel, shares, thread_count
 
 CACHE_LINE = 64
@@ -44,7 +44,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 
 def over_candidates(
-    term: Term, X: np.ndarray, queries: np.ndarray, candidates: np.ndarray
+    term: Summand, X: np.ndarray, queries: np.ndarray, candidates: np.ndarray
 ) -> np.ndarray:
     """The sum of ``term`` between each query and each row on its line of candidates."""
     sums, values = np.empty(candidates.shape), np.empty(X.shape[1])
@@ -54,7 +54,7 @@ def over_candidates(
     return sums
 
 
-def over_block(term: Term, block: np.ndarray, queries: np.ndarray) -> np.ndarray:
+def over_block(term: Summand, block: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """The sum of ``term`` between every query and every row, in single precision."""
     sums = np.empty((len(block), len(queries)), dtype=np.float32)
     block = read_only(block.astype(np.float32, copy=False))
@@ -107,13 +107,13 @@ def read_row(matrix: Any, row: int, upcoming: int, values: np.ndarray) -> None:
 @inner_loop
 def _sum_of(term: int, row: np.ndarray, query: np.ndarray) -> float:
     total = query.dtype.type(0)
-    if term == Term.PRODUCT.value:
+    if term == Summand.PRODUCT.value:
         for j in range(len(query)):
             total += row[j] * query[j]
-    elif term == Term.SQUARED.value:
+    elif term == Summand.SQUARED.value:
         for j in range(len(query)):
             total += (row[j] - query[j]) * (row[j] - query[j])
-    elif term == Term.CHI_SQUARED.value:
+    elif term == Summand.CHI_SQUARED.value:
         for j in range(len(query)):
             gap = row[j] - query[j]
             total += gap * gap / (row[j] + query[j] + TINY)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from farsighted.errors import InputError
-from farsighted.search.spaces.base import Rows, Space
-from farsighted.search.spaces.sums import Term, sums, sums_over_candidates
+from farsighted.search.spaces.base import Rows, Space, sums_over_candidates
+from farsighted.search.spaces.sums import Summand, sums
 
 # Below this many bins in all, NumPy has finished before Numba has loaded.
 _WORTH_COMPILING = 1 << 26
@@ -21,7 +21,7 @@ def check_histograms(X: np.ndarray, name: str) -> None:
 class HistogramSpace(Space):
     """Half the sum, over bins, of some measure of difference."""
 
-    _term: Term
+    _term: Summand
 
     def all_distances(self, queries: np.ndarray, rows: Rows, dtype: type) -> np.ndarray:
         block = self.items[rows]
@@ -45,10 +45,10 @@ class HistogramSpace(Space):
 class ChiSquaredSpace(HistogramSpace):
     """``sum((x - y)^2 / (x + y)) / 2``."""
 
-    _term = Term.CHI_SQUARED
+    _term = Summand.CHI_SQUARED
 
 
 class IntersectionSpace(HistogramSpace):
     """``sum(|x - y|) / 2``, which is one minus the intersection when each sums to one."""
 
-    _term = Term.ABSOLUTE
+    _term = Summand.ABSOLUTE

@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from farsighted.search.spaces.base import Rows, Space
-from farsighted.search.spaces.sums import Term, sums_over_candidates
+from farsighted.search.spaces.base import Rows, Space, sums_over_candidates
+from farsighted.search.spaces.sums import Summand
 from farsighted.vectors import unit_rows
 
 _CENTRE_SAMPLE = 256
@@ -26,7 +26,7 @@ class ProductSpace(Space):
 
     def _distances(self, queries: np.ndarray, candidates: np.ndarray, compiled: bool) -> np.ndarray:
         vectors = self._vectors(queries)
-        products = sums_over_candidates(Term.PRODUCT, self.items, vectors, candidates, compiled)
+        products = sums_over_candidates(Summand.PRODUCT, self.items, vectors, candidates, compiled)
         return self._from_products(products, queries, vectors, candidates)
 
     @abstractmethod
@@ -89,7 +89,7 @@ class EuclideanSpace(ProductSpace):
 
     def _distances(self, queries: np.ndarray, candidates: np.ndarray, compiled: bool) -> np.ndarray:
         if self.components is None:
-            return sums_over_candidates(Term.SQUARED, self.items, queries, candidates, compiled)
+            return sums_over_candidates(Summand.SQUARED, self.items, queries, candidates, compiled)
         return super()._distances(queries, candidates, compiled)
 
     def _mapped(self, centred: np.ndarray) -> np.ndarray:
