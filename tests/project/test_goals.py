@@ -199,7 +199,7 @@ def test_a_hunt_goes_from_a_bare_name_to_its_recall(fresh, run):
 
     assert "Made the class 'not rare'" in run("goal", fresh.path, "--find", "rare")[2]
     fresh.set_goal(find="rare", recall=0.9)
-    finish(fresh, answer)
+    assert {pick.suggestion for pick in finish(fresh, answer)} == {None}
     goal = json.loads(run("status", fresh.path, "--json")[1])["goal"]
     assert goal["met"]
     assert goal["found"] / (X[:, 0] > 3).sum() >= goal["bound"] >= 0.9

@@ -82,7 +82,8 @@ def select_batch(
                     continue  # Items came between the two.
                 batcher = Batcher(store, trainer, order, guide)
                 batch, version = batcher.make(), trainer.labels_version
-                trainer.note_view_weights()
+                if not isinstance(guide, RecallGuide):
+                    trainer.note_view_weights()
                 break
         with store.transaction():
             # Items can be answered, or reserved by hand, while the batch is being chosen.
@@ -258,7 +259,9 @@ class Batcher:
             [np.where(self._free_for(s)[rows], self._costs(s)[rows], np.inf) for s in shares]
         )
         suggestions: Iterable[tuple] = [_BLIND] * len(rows)
-        if len(rows) and self._trainer.has_learned and not blind:
+        # A hunt's labels are too skewed to calibrate on, and a reviewer must judge unaided.
+        is_review = isinstance(self._guide, RecallGuide)
+        if len(rows) and self._trainer.has_learned and not (blind or is_review):
             classes, confidence = self._trainer.predict(rows)
             suggestions = zip(classes, confidence.tolist(), strict=True)
         dealt, cheapest = [], prices.min(initial=np.inf)
