@@ -100,7 +100,7 @@ def asreview_order(table, y, start):
     return simulation._results["record_id"].to_numpy(dtype=int)
 
 
-def reviews(folder, runs=5, models=None):
+def reviews(folder, runs=3, models=None):
     """Records read to find 95% of those included, ten a round."""
     row("Review", "Records", "Included", "ASReview", "farsighted", "Ratio")
     ratios = []
@@ -128,11 +128,11 @@ def svm_scores(X, y, read):
     return np.exp(X @ svm.support_vectors_.T - 1) @ svm.dual_coef_[0]
 
 
-def feedback(folder, runs=50, names=SETS):
+def feedback(folder, runs=20):
     """P@20 / recall@100 after a query's ten neighbours and two rounds of ten."""
     row("Set", "Classes wanted", "SVM", "Hunt", "Predictions")
-    for name in names:
-        views, classes, _ = load(folder, name, slice(3000))
+    for name in SETS:
+        views, classes, _ = load(folder, name, slice(2000))
         learner, X = ActiveLearner(views, random_state=0), side_by_side(views)
         kinds, everything = np.unique(classes), np.arange(len(X))
         for union in [1, 3] if len(kinds) > 5 else [1]:
@@ -227,7 +227,7 @@ def estimates(y, looks):
             yield held, figures.cost_left / (end - figures.read)
 
 
-def stopping(folder, runs=1, baseline=True):
+def stopping(folder, runs=1):
     """The share of newsgroups that is read before a topic's hunt may stop."""
     views, classes, _ = load(folder, "newsgroups")
     learner, X = ActiveLearner(views, random_state=0), side_by_side(views)
@@ -240,7 +240,7 @@ def stopping(folder, runs=1, baseline=True):
             read, looks = hunt_to_goal(learner, y, start, rng, growth=0.1)
             checks += estimates(y, looks)
             orders = {"farsighted": read}
-            if baseline and not seed:
+            if not seed:
                 orders["SVM and buscarpy"] = buscar_order(X, y, start, growth=0.1)
             for method, order in orders.items():
                 shares = read_until(y, order) / len(y), len(order) / len(y)
@@ -255,11 +255,11 @@ def stopping(folder, runs=1, baseline=True):
     print(f"{held.mean():.0%} of {len(held)} intervals held; cost left over true: {quantiles}")
 
 
-def claims(folder, runs=50):
+def claims(folder, runs=40):
     """False claims, when a share of the class is a cluster from another class."""
     row("Set", "Second cluster", "Runs", "False claims", "Read", "Intervals that held")
     for name in ("cifar10", "newsgroups"):
-        views, classes, _ = load(folder, name, slice(None, None, 2))
+        views, classes, _ = load(folder, name, slice(None, None, 3))
         kinds = np.unique(classes)
         for share in (0, 0.06, 0.1):
             results, checks = [], []
@@ -273,7 +273,7 @@ def claims(folder, runs=50):
                 start = size + one_of_each(y[size:], rng)
                 learner = ActiveLearner(views["X"][rows], random_state=0)
                 read, looks = hunt_to_goal(learner, y, start, rng, growth=0.25)
-                checks += estimates(y, looks[::2] + looks[-1:])
+                checks += estimates(y, looks[:-1:2] + looks[-1:])
                 results.append([y[read].sum() < RECALL * y.sum(), len(read) / len(y)])
             false, spent = np.mean(results, axis=0)
             held = np.mean(checks, axis=0)[0]

@@ -5,17 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from farsighted.models.anchor_graph import RAW, SPARSE, Encoder, build_graph
+from farsighted.models import constants as c
+from farsighted.models.anchor_graph import SPARSE, Encoder, build_graph
 from farsighted.models.labels import Labels
 from farsighted.models.mixture import Mixture, Term, fit_weights
 from farsighted.models.names import name_scores
 from farsighted.pool.pool import Pool
 from farsighted.pool.views import Views, present
-
-GAMMA = 0.9
-MEMBER_NOISE, MISS_NOISE = 0.1, 0.5
-SPARSE_WEIGHT = 2
-PRIOR_SHARE, NAME_WEIGHT = 0.3, 0.02
 
 _MOST_CENTRES = 2000
 _MOST_COMPARED = 20_000
@@ -44,9 +40,9 @@ class _Expansion:
 
 
 class Ranker:
-    """Gaussian process regression that scores members near 1, and all else near 0.
+    """Gaussian process regression that scores members about 1 above all else.
 
-    The prior mean is zero, so an item far from every member ranks low and no negative label is
+    The prior mean is low, so an item far from every member ranks low and no negative label is
     needed. Misses are noisier the more they outnumber members, which balances the two sides. A
     description shifts the prior mean a little: enough to start from, and soon overruled.
     """
@@ -79,7 +75,7 @@ class Ranker:
 
     def prior_mean(self, rows: np.ndarray) -> np.ndarray:
         """What the class's description alone says of pool rows."""
-        return NAME_WEIGHT * name_scores(self._pool, self._name, rows)[:, 0]
+        return c.HUNT_NAME_WEIGHT * name_scores(self._pool, self._name, rows)[:, 0]
 
     def linear(self) -> _Expansion:
         """A function of items that is quick, and right to first order but for a constant."""
@@ -115,9 +111,9 @@ class Ranker:
         odds = (np.sum(~wanted) + 1) / (np.sum(wanted) + 1)
         gram = kernel(points, points)
         gram[np.diag_indices(len(rows))] += np.where(
-            wanted, MEMBER_NOISE, MISS_NOISE * max(odds, 1)
+            wanted, c.HUNT_MEMBER_NOISE, c.HUNT_MISS_NOISE * max(odds, 1)
         )
-        targets = (wanted - PRIOR_SHARE * self._wanted.mean()).astype(np.float32)
+        targets = (wanted - c.HUNT_PRIOR_SHARE * self._wanted.mean()).astype(np.float32)
         if set(self._name.descriptions) & set(views):
             targets -= self.prior_mean(rows)
         factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
@@ -139,15 +135,17 @@ def _prior_kernel(pool: Pool, points: Views) -> Mixture:
     """Each view's kernel varies as much as the others'. Words would otherwise hardly count."""
     graph, count, terms = pool.keep(build_graph), len(points), []
     for view, kind in points.views:
-        gamma = max(GAMMA * (count + 4) ** 0.25, graph.gamma(count, view))
+        gamma = max(c.HUNT_GAMMA * (count + 4) ** 0.25, graph.gamma(count, view))
         term, probes = Term(view, kind, float(gamma), 1.0), pool.keep(_probes, view)
         spread = 1.0
         if len(points.views) > 1:
             spread = term(probes[0::2], probes[1::2]).std() if len(probes) > 1 else 0
-        prior = pool.priors[view] * (SPARSE_WEIGHT if kind == SPARSE else 1)
+        prior = pool.priors[view] * (c.HUNT_SPARSE_WEIGHT if kind == SPARSE else 1)
         terms.append(replace(term, weight=prior / float(spread or 1)))
     total = sum(term.weight for term in terms)
-    return Mixture(tuple(replace(term, weight=term.weight / total) for term in terms), MISS_NOISE)
+    return Mixture(
+        tuple(replace(term, weight=term.weight / total) for term in terms), c.HUNT_MISS_NOISE
+    )
 
 
 def _probes(pool: Pool, *having: str) -> Views:

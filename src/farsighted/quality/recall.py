@@ -1,10 +1,10 @@
 """When a hunt may stop: a bound on the members of a class that nobody has read.
 
-The hunt runs until its finds dry up. The unread items' ranking is then frozen, and they are
-sampled at random from the bottom up. The first member that the sample meets raises the sampling
-rate, and the second raises it to 1. Whatever the ranking, the number of members passed over is then at
-most a sum of geometric variables, so the rates can be set to bound it. With one rate this is the
-target method (Cormack and Grossman 2016).
+The hunt runs until its finds dry up. The unread items' ranking is then frozen, and they are sampled
+at random from the bottom up. The first member that the sample meets raises the sampling rate, and
+the second raises it to 1. Whatever the ranking, the number of members passed over is then at most a
+sum of geometric variables, so the rates can be set to bound it. With one rate this is the target
+method (Cormack and Grossman 2016).
 
 The bound rests on that one event, so it holds however often it is looked at.
 """
@@ -261,7 +261,7 @@ def _has_dried_up(screening: Screening, allowed: int, hunt_start: int) -> bool:
     # Where the sample would take most items anyway, hunting for longer costs next to nothing.
     if read < _rates(allowed, 0)[0] * len(screening.keys) / 2 or len(hunted) < read / 20:
         return False
-    return bool(hunted[2 * len(hunted) // 3 :].mean() * read / 3 <= _DRY * allowed)
+    return bool(hunted[2 * len(hunted) // 3 :].mean() * read / 3 <= _DRY * (allowed + 1))
 
 
 def _draw(

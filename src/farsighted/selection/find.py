@@ -4,17 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from farsighted.models import constants as c
 from farsighted.models.anchor_graph import Encoder, build_graph, find_cells
 from farsighted.models.retrieval import Ranker
 from farsighted.pool.scaling import closest
 from farsighted.selection.contract import Picks, Request, take_affordable
 from farsighted.vectors import is_sparse
 
-STEEPNESS, LEADERS = 6, 20
-COPY_RADIUS, COPY_WORTH = 0.1, 0.005
-
 _MOST_SCANNED = 200_000
-_SHORTLIST, _USUAL = 2000, 128
+_SHORTLIST, _USUAL, _LEADERS = 2000, 128, 20
 _MOST_KERNELS = 10_000_000  # Pairs of a candidate and a labelled item.
 _MOST_CHECKED, _MOST_SEEN = 1000, 4000  # For near-copies.
 
@@ -37,7 +35,7 @@ class Find:
         worth = _log_chances(scores, usual, ranker) - np.log(request.costs[shortlist])
         order = np.argsort(-worth, kind="stable")
         # Copies must be labelled too, and their turn comes as new finds grow rare.
-        least = COPY_WORTH * (len(request.labels.rows) / max(1, len(ranker.members))) ** 2
+        least = c.COPY_WORTH * (len(request.labels.rows) / max(1, len(ranker.members))) ** 2
         head, tail = np.split(order, [_MOST_CHECKED])
         ranked = np.append(head[_copies_last(request, shortlist[head], worth[head], least)], tail)
         ranked = np.append(shortlist[ranked], rest)
@@ -49,9 +47,9 @@ def _log_chances(scores: np.ndarray, usual: float, ranker: Ranker) -> np.ndarray
 
     A few labels say too little of a typical member, and the leading candidates stand in for it.
     """
-    leading = max(np.sort(scores)[-min(LEADERS, len(scores))], ranker.member_score())
+    leading = max(np.sort(scores)[-min(_LEADERS, len(scores))], ranker.member_score())
     height = (scores - usual) / max(leading - usual, scores.std(), 1e-30)
-    return -np.logaddexp(0, STEEPNESS * (1 - 2 * height), dtype=float)
+    return -np.logaddexp(0, c.HUNT_STEEPNESS * (1 - 2 * height), dtype=float)
 
 
 def _shortlist(request: Request, ranker: Ranker) -> tuple[np.ndarray, np.ndarray]:
@@ -93,11 +91,11 @@ def _copies_last(request: Request, rows: np.ndarray, worth: np.ndarray, least: f
         unit = graph.encoder.graphs[graph.main_view].project(unit)
     vectors, costs = unit[: len(rows)], request.costs[rows]
     # In few dimensions even unrelated items lie close together.
-    radius = COPY_RADIUS if graph.gamma(32) < 2 else 1e-6
+    radius = c.COPY_RADIUS if graph.gamma(32) < 2 else 1e-6
     nearest, budget = closest(vectors, unit[len(rows) :]), request.budget
     picks, free = [], np.ones(len(rows), dtype=bool)
     while (free := free & (costs <= budget)).any():
-        novelty = np.minimum(((1 - nearest) / radius) ** 2 + max(least, COPY_WORTH), 1)
+        novelty = np.minimum(((1 - nearest) / radius) ** 2 + max(least, c.COPY_WORTH), 1)
         best = int(np.where(free, worth + np.log(novelty), -np.inf).argmax())
         picks.append(best)
         free[best], budget = False, budget - costs[best]
