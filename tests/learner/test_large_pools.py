@@ -5,10 +5,12 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from farsighted import ActiveLearner
 from farsighted.cluster import ThisMachine
-from farsighted.models import anchor_graph
+from farsighted.models import anchor_graph, constants, graph
+from farsighted.pool.views import PartialView
 
 rng = np.random.default_rng(0)
 y = rng.integers(5, size=6000)
@@ -32,6 +34,40 @@ def test_the_set_up_is_reused_until_it_is_stale_or_damaged(tmp_path, monkeypatch
     changed[-1, -1] += 1
     picks(changed, cache=tmp_path)
     assert len(builds) == 4
+
+
+def test_a_model_is_trained_again_only_when_what_it_learns_from_changes(tmp_path, monkeypatch):
+    trainings, train = [], graph._train
+    monkeypatch.setattr(graph, "_train", lambda *given: trainings.append(1) or train(*given))
+
+    def chances(labels=y[:20], names=(), other=X[:300, ::2]):
+        learner = ActiveLearner({"a": X[:300], "b": other}, random_state=0, cache=tmp_path)
+        return learner.teach(range(20), labels).describe(dict(names), "a").predict_proba_rows()
+
+    np.testing.assert_array_equal(chances(), chances())
+    assert len(trainings) == 1
+    for change in ({"labels": y[1:21]}, {}, {"names": {0: X[0]}}, {}, {"other": X[:300, 1::2]}):
+        chances(**change)
+    assert len(trainings) == 6
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_screened_predictions_are_nearly_exact_and_agree_row_by_row(multilabel, monkeypatch):
+    monkeypatch.setattr(constants, "SCREENED_POOL", 5000)
+    noisy = X + 2 * np.random.default_rng(1).normal(size=X.shape)
+    views = {
+        "noisy": noisy,
+        "words": sparse.csr_array(X > 2.5),
+        "few": PartialView(X[:500], np.where(np.arange(6000) < 500, np.arange(6000), -1)),
+    }
+    labels = [{k, k // 2} for k in y[:150]] if multilabel else y[:150]
+    learner = ActiveLearner(views, multilabel=multilabel, random_state=0).teach(range(150), labels)
+    some = learner.predict_rows(np.arange(5999, 0, -7))[0]
+    screened, confidence = learner.predict_rows()
+    exact, exact_confidence = learner.predict_with_confidence(views)
+    np.testing.assert_array_equal(some, screened[:0:-7])
+    assert (screened == exact).mean() > 0.995
+    assert 0 < np.abs(confidence - exact_confidence).mean() < 0.02
 
 
 def test_shards_agree_with_one_process():

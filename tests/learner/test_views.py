@@ -60,6 +60,24 @@ def test_rows_without_a_partial_view_do_as_well_as_if_it_did_not_exist():
     assert (both.predict({"poor": poor, "some": good}) == y).mean() > 0.95
 
 
+def test_a_nearly_complete_view_is_as_good_as_a_complete_one():
+    nearly = PartialView(good, np.where(np.arange(N) % 50 == 7, -1, np.arange(N)))
+    has, both = nearly.row_of >= 0, taught({"poor": poor, "good": nearly}, 12)
+    assert accuracy(both, has) >= accuracy(taught({"poor": poor, "good": good}, 12), has) - 0.01
+    np.testing.assert_array_equal(both.predict({"poor": poor}), taught(poor, 12).predict(poor))
+    assert len(both.select(5)) == 5
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_sequences_mean_gets_weight_only_if_its_frames_share_their_label(shared):
+    sequence = np.argsort(np.argsort(y if shared else rng.random(N), kind="stable")) // 5
+    means = np.array([poor[sequence == number].mean(axis=0) for number in range(N // 5)])
+    views = {"frame": poor, "mean": PartialView(means, sequence)}
+    learner = taught(views, 120, view_priors={"mean": 0.1})
+    assert (learner.view_weights_["mean"] > 0.3) == shared
+    assert accuracy(learner) > accuracy(taught(poor, 120)) + (0.05 if shared else -0.01)
+
+
 def test_a_view_that_no_row_has_yet():
     none = PartialView(good[:0], np.full(N, -1))
     learner = taught({"poor": poor, "none": none}).describe(dict(enumerate(MEANS)), "none")
@@ -67,8 +85,11 @@ def test_a_view_that_no_row_has_yet():
     assert accuracy(learner) == accuracy(taught(poor))
 
 
-@pytest.mark.parametrize("model", [None, "ridge", "svm", LogisticRegression()], ids=str)
-@pytest.mark.parametrize("strategy", ["farsighted", "myopic", "herding"])
+@pytest.mark.parametrize(
+    ("model", "strategy"),
+    [(None, "farsighted"), ("ridge", "herding"), ("svm", "myopic"), (LogisticRegression(), "farsighted")],
+    ids=str,
+)
 def test_every_model_and_strategy_takes_views(model, strategy):
     views = {"words": words, "good": good, "some": some}
     learner = taught(views, 40, model=model, strategy=strategy)

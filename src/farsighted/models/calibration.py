@@ -61,7 +61,7 @@ class Unseen:
 
         Hiding the class of a row's nearest label shows how near an unseen class would come, and a
         linear discriminant tells the two cases apart. Its prior is the share of labels that are
-        alone in their class (Good 1953), or more, since a person may have left a class out.
+        alone in their class (Good 1953), or more early on, when a person may have skipped one.
         """
         codes = members[places].argmax(axis=1) if members.size else places
         if labels.multilabel or len(np.unique(codes)) < 2:
@@ -70,12 +70,14 @@ class Unseen:
         alone /= len(labels.rows) + 1
         own = codes == codes[gram.argmax(axis=1), None]
         known, hidden = gram.max(axis=1), np.where(own, gram.min(), gram).max(axis=1)
-        prior = float(np.clip(alone, c.UNSEEN_PRIOR, 0.8))
+        left_out = c.UNSEEN_PRIOR / (1 + (len(members) / members.shape[1] / c.UNSEEN_FADE) ** 2)
+        prior = float(np.clip(alone, max(left_out, 0.005), 0.8))
         high, low = float(np.quantile(known, (1 + prior) / 2)), float(np.median(hidden))
         slope = (low - high) / (c.UNSEEN_VARIANCE * float(known.var() + hidden.var()) / 2 + 1e-6)
         shift = float(np.log(prior / (1 - prior)) - slope * (high + low) / 2)
         # Some unseen classes are twins of known ones, and no distance shows them.
-        return cls(float(min(c.UNSEEN_FLOOR, 0.6 * alone)), max(prior, float(alone)), slope, shift)
+        floor, ceiling = min(c.UNSEEN_FLOOR, 0.6 * alone), max(c.UNSEEN_PRIOR, alone)
+        return cls(float(floor), float(ceiling), slope, shift)
 
     def __call__(self, nearest: np.ndarray) -> np.ndarray:
         curve = logistic(self.slope * nearest + self.shift)
