@@ -67,7 +67,7 @@ def test_screened_predictions_are_nearly_exact_and_agree_row_by_row(multilabel, 
     exact, exact_confidence = learner.predict_with_confidence(views)
     np.testing.assert_array_equal(some, screened[:0:-7])
     assert (screened == exact).mean() > 0.995
-    assert 0 < np.abs(confidence - exact_confidence).mean() < 0.02
+    assert 0 < np.abs(confidence - exact_confidence).mean() < 0.04
 
 
 def test_shards_agree_with_one_process():

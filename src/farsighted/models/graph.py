@@ -9,7 +9,7 @@ import numpy as np
 
 from farsighted.array_store import checksum
 from farsighted.models import constants as c
-from farsighted.models.anchor_graph import VERSION, build_graph
+from farsighted.models.anchor_graph import RAW, VERSION, build_graph
 from farsighted.models.calibration import Unseen, softmax
 from farsighted.models.expansion import Expansion, GraphScores, fold_sparse, sparse_scores
 from farsighted.models.folds import assign_folds
@@ -195,8 +195,8 @@ class _Fit:
 
     @cached_property
     def _offsets(self) -> np.ndarray:
-        graph = self._graph
-        return graph.raw(self._points) - graph.raw(graph.anchors[::8]).mean(axis=0)
+        part = self._graph.main_view, RAW
+        return self._points.views[part] - self._graph.anchors.views[part][::8].mean(axis=0)
 
     def _prototype_weight(self) -> float:
         count, n_classes = self._labels.members.shape

@@ -84,7 +84,9 @@ def learn_kernel(
     for number, term in enumerate(kernel.terms):
         if term.kind == SMOOTH:  # It follows its view's raw term.
             weights[number - 1 : number + 1] += term.weight * (1 - kept) * np.array([1, -1])
-    return _weighted(kernel.terms, weights, min(max(kernel.noise, c.NOISE), c.MOST_NOISE))
+    # Few labels leave the noise uncertain, and too little of it does more harm than too much.
+    least = c.NOISE / (1 + len(points) / c.NOISE_FADE)
+    return _weighted(kernel.terms, weights, min(max(kernel.noise, least, 0.03), 1.0))
 
 
 def fit_weights(prior: Mixture, points: Views, targets: np.ndarray) -> Mixture:
