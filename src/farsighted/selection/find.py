@@ -79,7 +79,8 @@ def _shortlist(request: Request, ranker: Ranker) -> tuple[np.ndarray, np.ndarray
     worth = _log_chances(rough, np.median(rough), ranker) - np.log(request.costs[rows])
     if request.search_seconds:  # The scan was short, and the closer look must be shorter still.
         size = min(size, len(rows) // 32 + 64)
-    return tuple(np.split(rows[np.argsort(-worth, kind="stable")], [size]))
+    ranked = rows[np.argsort(-worth, kind="stable")]
+    return ranked[:size], ranked[size:]
 
 
 def _copies_last(request: Request, rows: np.ndarray, worth: np.ndarray, least: float) -> np.ndarray:
