@@ -77,9 +77,9 @@ def vectors(folder: Path, cluster: Cluster) -> dict[str, float]:
 def embedding(folder: Path, cluster: Cluster) -> dict[str, float]:
     photos = [media.Media("image", str(path)) for path in sorted(folder.resolve().rglob("*.jpg"))]
     model, start = media.resolve_model("image"), time.perf_counter()
-    arrivals = [(time.perf_counter() - start, b) for b in media.embed(photos, model, cluster)]
+    arrivals = [(time.perf_counter() - start, b) for b in media.embed(photos, [model], cluster)]
     found = join_batches([batch for _, batch in arrivals])
-    print("The vectors' checksum is", checksum(found.vectors[np.argsort(found.positions)]))
+    print("The vectors' checksum is", checksum(found.vectors[0]))
     return {f"Embedding {len(photos)} photos, with loading the model": arrivals[-1][0]}
 
 

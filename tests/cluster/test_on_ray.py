@@ -15,7 +15,7 @@ from farsighted import ActiveLearner, HyperplaneIndex, SimilarityIndex
 from farsighted.cluster import connect
 from farsighted.cluster.connection import on_loopback
 from farsighted.errors import InputError
-from farsighted.media import Media, ModelSpec, embed
+from farsighted.media import Media, embed
 from farsighted.media.batches import join_batches
 from farsighted.simulation import Dataset, simulate
 
@@ -28,16 +28,12 @@ STAND_IN_MODEL = """
 import contextlib, os, signal, sys, time, types
 from concurrent.futures import ThreadPoolExecutor
 
-class Embedder:
-    def __init__(self, model, kind, threads=1, watch=contextlib.nullcontext):
+class Pipeline:
+    def __init__(self, threads=1, watch=contextlib.nullcontext):
         self.watch, self.pool = watch, ThreadPoolExecutor(1)
 
-    def __call__(self, items, positions):
-        from farsighted.media.batches import join_batches
-        return join_batches([job.result() for job in self.submit(items, positions)])
-
-    def submit(self, items, positions):
-        return [self.pool.submit(self.embed, *pair) for pair in zip(positions, items)]
+    def submit(self, task, items):
+        return [self.pool.submit(self.embed, *pair) for pair in items.items()]
 
     def embed(self, position, item):
         import numpy as np
@@ -46,9 +42,10 @@ class Embedder:
             time.sleep(0.01)
             if item.path == "crash":
                 os.kill(os.getpid(), signal.SIGKILL)
-        return Embedded(np.array([position]), np.float32([[item.path, 1]]), np.ones(1), ["h"], [])
+        vectors = (np.float32([[item.path, 1]]),)
+        return Embedded(np.array([position]), vectors, np.ones(1), ["h"], [], [b""])
 
-sys.modules["farsighted.media.embedder"] = types.SimpleNamespace(Embedder=Embedder)
+sys.modules["farsighted.media.pipeline"] = types.SimpleNamespace(Pipeline=Pipeline)
 """
 
 
@@ -186,25 +183,25 @@ def test_embedding_carries_on_where_ray_data_gave_up(cluster, monkeypatch):
 
     from_actors, asked = ray_embedding._from_actors, []
 
-    def failing_once(items, positions, model):
+    def failing_once(items, positions, task):
         asked.append(len(positions))
-        yield from from_actors(items, positions[:40], model)
+        yield from from_actors(items, positions[:40], task)
         if len(asked) == 1:
             raise RayActorError
 
     monkeypatch.setattr(ray_embedding, "_from_actors", failing_once)
     items = [Media("image", str(n)) for n in range(70)]
-    found = join_batches(list(embed(items, ModelSpec("stand-in", ""), cluster)))
+    found = join_batches(list(embed(items, [], cluster)))
     assert (asked, sorted(found.positions)) == ([70, 30], list(range(70)))
-    np.testing.assert_array_equal(found.vectors[:, 0], found.positions)
+    np.testing.assert_array_equal(found.vectors[0][:, 0], found.positions)
 
 
 def test_embedding_loses_nothing_to_a_dead_worker_or_a_crashing_decoder(cluster, nodes):
     items = [Media("image", "crash" if n == 150 else str(n)) for n in range(300)]
-    batches = embed(items, ModelSpec("stand-in", ""), cluster)
+    batches = embed(items, [], cluster)
     first = next(batches)
     nodes.kill_a_worker()
     found = join_batches([first, *batches])
     assert found.failures == [(150, "its decoder crashed")]
     assert sorted(found.positions) == [*range(150), *range(151, 300)]
-    np.testing.assert_array_equal(found.vectors[:, 0], found.positions)
+    np.testing.assert_array_equal(found.vectors[0][:, 0], found.positions)

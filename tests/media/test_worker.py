@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 
 from farsighted.errors import FarsightedError
-from farsighted.media import Embedder, Media, embed, embedding
+from farsighted.media import Embedder, Media, embed, supervision
 from farsighted.media.batches import join_batches
 
 WORKER = """
@@ -49,9 +49,9 @@ worker.main()
 
 @pytest.fixture
 def alive(monkeypatch, tmp_path):
-    monkeypatch.setattr(embedding, "_WORKER", [sys.executable, "-c", WORKER])
-    monkeypatch.setattr(embedding, "_REQUEST_ITEMS", 4)
-    monkeypatch.setattr(embedding, "_QUEUED_ITEMS", 8)
+    monkeypatch.setattr(supervision, "_WORKER", [sys.executable, "-c", WORKER])
+    monkeypatch.setattr(supervision, "_REQUEST_ITEMS", 4)
+    monkeypatch.setattr(supervision, "_QUEUED_ITEMS", 8)
     monkeypatch.setenv("ALIVE", str(tmp_path / "alive"))
     return FileLock(tmp_path / "alive")
 
@@ -106,8 +106,8 @@ def test_the_worker_ends_when_the_caller_stops_early(alive):
 def test_the_worker_dies_with_its_parent(alive):
     script = f"""
 import os, signal, sys
-from farsighted.media import Media, embed, embedding
-embedding._WORKER = [sys.executable, "-c", {WORKER!r}]
+from farsighted.media import Media, embed, supervision
+supervision._WORKER = [sys.executable, "-c", {WORKER!r}]
 for batch in embed([Media("image", "fine"), Media("image", "slow")], []):
     os.kill(os.getpid(), signal.SIGKILL)
 """

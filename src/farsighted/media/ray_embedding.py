@@ -23,11 +23,11 @@ from farsighted.media.batches import (
     request_from_json,
     request_to_json,
 )
-from farsighted.media.embedding import embed
 from farsighted.media.files import reason_for
 from farsighted.media.items import Media
 from farsighted.media.kinds import handler_for
 from farsighted.media.pipeline import Pipeline
+from farsighted.media.supervision import Worker
 
 _THREADS_ON_CPU = 4
 _MAX_BLOCKS = 20_000
@@ -48,8 +48,8 @@ def embed_on_ray(items: Sequence[Media], task: Task, cluster: Cluster) -> Iterat
                     done[positions] = True
                     yield batch
             break
-    # Jobs lost with an actor may hold the file that crashed it. They go through `embed`,
-    # whose child process survives such a file and names it.
+    # Jobs lost with an actor may hold the file that crashed it. They go to a supervised
+    # process, which survives such a file and names it.
     lost = np.flatnonzero(~done)
     jobs = [lost[start : start + _RETRY_ITEMS] for start in range(0, len(lost), _RETRY_ITEMS)]
     yield from cluster.map(_embed_carefully, (([items[i] for i in j], j, task) for j in jobs))
@@ -112,6 +112,7 @@ class _Actor:
 
 
 def _embed_carefully(items: list[Media], positions: np.ndarray, task: Task) -> Embedded:
-    batch = join_batches(list(embed(items, task.models, encoding=task.encoding)))
+    with closing(Worker()) as worker:
+        batch = join_batches(list(worker.run(task, items)))
     failures = [(int(positions[place]), reason) for place, reason in batch.failures]
     return batch._replace(positions=positions[batch.positions], failures=failures)
