@@ -26,7 +26,7 @@ from finishing import finish, spend_to_reach
 from measures import peak_private_gib, timed
 
 from farsighted import ActiveLearner
-from farsighted.selection import Farsighted, constants
+from farsighted.selection import Farsighted, default
 
 LABELS, BATCH = 200, 100
 STAGES = (LABELS, 2000, 20_000)
@@ -111,11 +111,16 @@ def views(X, y, cache):
         print(f"{len(rows):,} labels: {first:.3f} s, two views {both:.3f} s ({both / first:.1f})")
 
 
+def every_row(self, probes, count):
+    rows = self.request.candidates
+    return rows[np.argsort(-self.risk(rows)[1])] if self.risk else rows[:0]
+
+
 class EveryRow(Farsighted):
     """The default strategy, but with every row's chance of error worked out in full."""
 
     def select(self, request):
-        with patch.object(constants, "CHECKED", len(request.pool)):
+        with patch.object(default._Round, "_likely_errors", every_row):
             return super().select(request)
 
 

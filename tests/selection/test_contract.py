@@ -125,7 +125,7 @@ def test_with_names_alone_the_first_batch_goes_where_they_are_least_sure(strateg
     items = np.vstack([X, between[:12]])
     learner = ActiveLearner(items, strategy=strategy, random_state=0)
     learner.describe(dict(enumerate(means)))
-    assert (learner.select(4).indices >= 90).sum() >= 3
+    assert learner.select(3).indices[:2].min() >= 90
 
 
 @every_strategy

@@ -8,9 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from farsighted import ActiveLearner
-from farsighted.selection import constants as c
 from farsighted.models.anchor_graph import ANCHORS, build_graph
 from farsighted.selection import Farsighted, risk
+from farsighted.selection import constants as c
 
 
 def overlapping(size, noise, classes=4):
@@ -49,7 +49,9 @@ def test_the_second_opinion_equals_refitting_without_the_row():
 
 
 @pytest.mark.parametrize("noise", [2.5, 4])
-@pytest.mark.parametrize("model", [None, LogisticRegression(max_iter=500)], ids=["default", "logits"])
+@pytest.mark.parametrize(
+    "model", [None, LogisticRegression(max_iter=500)], ids=["default", "logits"]
+)
 def test_chances_rank_the_errors_and_add_up_to_about_their_number(noise, model):
     X, y = overlapping(1000, noise)
     learner, rest = taught(X, y, 200, model=model), np.arange(200, 1000)
@@ -74,7 +76,7 @@ def test_a_row_gets_the_same_chance_whatever_is_asked_with_it(large):
 
 def test_of_very_many_rows_the_riskiest_get_the_second_opinion(large, monkeypatch):
     learner, chances = large
-    monkeypatch.setattr(risk, "_MOST_CHECKED", 3000)
+    monkeypatch.setattr(risk, "MOST_CHECKED", 3000)
     riskiest = np.argsort(-chances)[:200]
     assert np.isclose(learner.error_chances()[riskiest], chances[riskiest], rtol=1e-3).mean() > 0.95
 
@@ -96,3 +98,10 @@ def test_the_default_turns_from_typical_items_to_errors():
             in_pool = (learner.predict_rows()[0] != y).mean()
         learner.teach(rows, y[rows])
     assert shares[-1] > max(0.25, 3 * in_pool)
+
+
+def test_a_very_large_batch_holds_the_likeliest_errors(large):
+    learner, chances = large
+    learner.strategy = Farsighted(shortlist=100)
+    rows = learner.select(5500).indices
+    assert np.isin(400 + np.argsort(-chances[400:])[:4000], rows).all()

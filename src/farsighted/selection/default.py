@@ -11,10 +11,11 @@ from farsighted.pool.scaling import closest, exp_kernel
 from farsighted.selection import constants as c
 from farsighted.selection.contract import Picks, Request, take_affordable
 from farsighted.selection.coverage import greedy_cover
-from farsighted.selection.risk import Risk
+from farsighted.selection.risk import MOST_CHECKED, Risk
 from farsighted.selection.shortlist import draw, probe
 
 _PROBES_A_CANDIDATE = 60
+_SCREENED_A_CANDIDATE = 25
 _CANDIDATES_A_PICK = 4
 _MOST_PASSES = 16
 _FEWEST_CANDIDATES = 32
@@ -80,7 +81,7 @@ class _Round:
         size = count = self._size_in_time(shortlist)
         if request.search_seconds is None:
             expected = min(len(costs), left / costs[probe(request, 1000)].mean())
-            count = max(size, math.ceil(2 * c.CHECKED * expected))
+            count = max(size, math.ceil(2 * _CANDIDATES_A_PICK * expected))
         rows, picks = probe(request, count * _PROBES_A_CANDIDATE), []
         errors = self._likely_errors(rows, count // 2)
         for _ in range(_MOST_PASSES):
@@ -107,10 +108,13 @@ class _Round:
         if self.risk is None:
             return rows[:0]
         costs, anchors = self.request.costs, self.graph.rows
+        if count > MOST_CHECKED:  # One pass over the pool is then quicker.
+            rows = self.request.candidates
+            return rows[np.argsort(costs[rows] / self.risk.of_many(rows), kind="stable")]
         others = rows[anchors[self.cells[rows]] != rows]
-        if len(others) > c.SCREENED * count:
-            nearby = self.risk(anchors)[1][self.cells[others]] ** c.CELLS / costs[others]
-            others = others[draw(self.request.rng, nearby, c.SCREENED * count)]
+        if len(others) > _SCREENED_A_CANDIDATE * count:
+            nearby = self.risk(anchors)[1][self.cells[others]] / costs[others]
+            others = others[draw(self.request.rng, nearby, _SCREENED_A_CANDIDATE * count)]
         if len(others) > count:
             others = others[
                 np.argpartition(costs[others] / self.risk.screen(others), count)[:count]

@@ -19,7 +19,7 @@ from farsighted.pool.pool import Pool, chunks
 from farsighted.pool.scaling import exp_kernel, keep_columns
 from farsighted.selection import constants as c
 
-_MOST_CHECKED = 20_000
+MOST_CHECKED = 20_000
 _MOST_HELD_OUT = 2000
 
 
@@ -41,7 +41,7 @@ class Risk:
         inverse = self._pool.keep(_anchor_inverse)
         self._weights = inverse @ residuals
         left_out = residuals - self._weights / inverse.diagonal()[:, None]
-        self._revised = scores + c.SECOND_OPINION * left_out
+        self._revised = scores + left_out
         # Self-training widens all margins, which is no evidence.
         usual = [np.median(margins(s, self._multilabel)) + 1e-6 for s in (scores, self._revised)]
         self._slope = _fit_slope(trained, self._scale)
@@ -61,9 +61,14 @@ class Risk:
         """Rough chances of error, for which no kernel is worked out."""
         return self._pool.apply(self._screen, rows, self._pool.keep(find_cells))
 
-    def of_margins(self, values: np.ndarray) -> np.ndarray:
-        """Chances of error by the classifier's margins alone."""
-        return _chances(self._slope / self._scale * values)
+    def of_many(self, rows: np.ndarray) -> np.ndarray:
+        """Chances of error, with a second opinion for at most `MOST_CHECKED` smallest margins."""
+        if len(rows) <= MOST_CHECKED:
+            return self(rows)[1]
+        chances = _chances(self._slope / self._scale * self._trained.predict_rows()["margin"][rows])
+        riskiest = np.argpartition(-chances, MOST_CHECKED)[:MOST_CHECKED]
+        chances[riskiest] = self(rows[riskiest])[1]
+        return chances
 
     @cached_property
     def _screen(self) -> "_Screen":
@@ -79,7 +84,7 @@ class Risk:
 
     def _note(self, rows: np.ndarray, scores: np.ndarray, moves: np.ndarray) -> None:
         """Judge each prediction by its lead in the revised scores: negative if they overrule it."""
-        predicted, revised = _predicted(scores, self._multilabel), scores + c.SECOND_OPINION * moves
+        predicted, revised = _predicted(scores, self._multilabel), scores + moves
         if self._multilabel:
             lead = np.where(predicted, revised, -revised).min(axis=1)
         else:
@@ -89,19 +94,10 @@ class Risk:
 
 
 def estimate_errors(trained: TrainedModel, rows: np.ndarray | None = None) -> np.ndarray:
-    """For pool rows (all by default), the chance that the model's label is wrong.
-
-    Of very many rows, only those with the smallest margins get the second opinion.
-    """
+    """For pool rows (all by default), the chance that the model's label is wrong."""
     if not trained.labels.informative:
         return 1 - trained.predict_rows(rows)["confidence"]
-    risk, wanted = Risk(trained), np.arange(len(trained.pool)) if rows is None else rows
-    if len(wanted) <= _MOST_CHECKED:
-        return risk(wanted)[1]
-    chances = risk.of_margins(trained.predict_rows(None)["margin"][wanted])
-    riskiest = np.argpartition(-chances, _MOST_CHECKED)[:_MOST_CHECKED]
-    chances[riskiest] = risk(wanted[riskiest])[1]
-    return chances
+    return Risk(trained).of_many(np.arange(len(trained.pool)) if rows is None else rows)
 
 
 @dataclass(frozen=True)
