@@ -170,6 +170,6 @@ if __name__ == "__main__":
     parser.add_argument("sets", nargs="*", default=SETS)
     parser.add_argument("--seeds", type=int)
     given = parser.parse_args()
-    check, seeds = (cost, 3) if given.check == "cost" else (validity, 25)
+    check, seeds = (cost, 2) if given.check == "cost" else (validity, 20)
     for name in given.sets:
         print(f"{name}: {check(*load(given.folder, name), given.seeds or seeds)}", flush=True)

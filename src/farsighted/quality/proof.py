@@ -26,7 +26,7 @@ _TEACHING_LEFT = 0.15
 _TEACHING_DONE = 0.5
 # The prior on how far the model's chances are off: log-normal in their slope, and in a floor of
 # errors that it is sure of, whose median is this share of the errors allowed.
-_SLOPE, _SLOPE_SPREAD = 0.85, 0.45
+_SLOPE, _SLOPE_SPREAD = 0.75, 0.45
 _FLOOR, _FLOOR_SPREAD = 0.05, 1.2
 # Starting afresh must promise to cost under this share of going on, or noise would keep doing it.
 _WORTH_RESTARTING = 0.8
