@@ -279,7 +279,7 @@ class ActiveLearner:
         array of shape (items,)
             The likeliest class of each; with ``multilabel``, a frozen set of classes.
         """
-        if self.multilabel:
+        if self.multilabel or self._ready().is_screened:
             return self.predict_with_confidence(X)[0]
         # Calibration cannot change a single label, and can cost several more trainings.
         scores = self._ready().scores
@@ -302,7 +302,9 @@ class ActiveLearner:
         -------
         array of shape (items, classes)
         """
-        return in_chunks(self._ready().scores, self._pool.layout, X)
+        trained = self._ready()
+        scores = trained.predictor.scores if trained.is_screened else trained.scores
+        return in_chunks(scores, self._pool.layout, X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give each class's calibrated probability.

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from farsighted import ActiveLearner
+from farsighted import ActiveLearner, Classifier
 from farsighted.cluster import ThisMachine
 from farsighted.models import anchor_graph, constants, graph
 from farsighted.pool.views import PartialView
@@ -52,7 +52,7 @@ def test_a_model_is_trained_again_only_when_what_it_learns_from_changes(tmp_path
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
-def test_screened_predictions_are_nearly_exact_and_agree_row_by_row(multilabel, monkeypatch):
+def test_screened_predictions_are_nearly_exact_and_agree_row_by_row(multilabel, monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "SCREENED_POOL", 5000)
     noisy = X + 2 * np.random.default_rng(1).normal(size=X.shape)
     views = {
@@ -64,10 +64,13 @@ def test_screened_predictions_are_nearly_exact_and_agree_row_by_row(multilabel, 
     learner = ActiveLearner(views, multilabel=multilabel, random_state=0).teach(range(150), labels)
     some = learner.predict_rows(np.arange(5999, 0, -7))[0]
     screened, confidence = learner.predict_rows()
-    exact, exact_confidence = learner.predict_with_confidence(views)
     np.testing.assert_array_equal(some, screened[:0:-7])
-    assert (screened == exact).mean() > 0.995
-    assert 0 < np.abs(confidence - exact_confidence).mean() < 0.04
+    learner.classifier().save(tmp_path / "model")
+    assert (Classifier.load(tmp_path / "model").predict(views) == screened).mean() > 0.9995
+    monkeypatch.undo()
+    exact, exact_confidence = learner.teach([0], labels[:1]).predict_rows()
+    assert (screened == exact).mean() > 0.98
+    assert 0 < np.abs(confidence - exact_confidence).mean() < 0.05
 
 
 def test_shards_agree_with_one_process():

@@ -16,8 +16,8 @@ import numpy as np
 from farsighted.models import constants as c
 from farsighted.models.compiled import add_neighbours, announce_compiling, keep_nearest
 from farsighted.pool.pool import Pool, chunks
-from farsighted.pool.scaling import Scaling, keep_columns
-from farsighted.pool.views import Views, as_views, present, vectors_of
+from farsighted.pool.scaling import EmbeddingScaling, Scaling, keep_columns
+from farsighted.pool.views import PartialView, Views, as_views, present, vectors_of
 from farsighted.vectors import is_sparse, unit_rows
 
 ANCHORS = c.ANCHORS
@@ -41,12 +41,8 @@ class ViewGraph:
     hubness: np.ndarray  # Subtracted from similarities, as in CSLS (Conneau et al. 2018).
     gaps: np.ndarray  # How far the nearest of 1, 2, 4, ... random items can be, as 1 - cosine.
 
-    def times(self, unit: Any, matrix: np.ndarray) -> np.ndarray:
-        """Scaled rows times a matrix that has a row for each of `axes`' rows."""
-        return _times(unit, self.columns, matrix)
-
     def project(self, unit: Any) -> np.ndarray:
-        return unit_rows(self.times(unit, self.axes))
+        return unit_rows(_times(unit, self.columns, self.axes))
 
     def link(self, raw: np.ndarray) -> np.ndarray:
         """Records of each vector's ``nearest`` anchors and their ``weights``."""
@@ -81,15 +77,20 @@ class Encoder:
     def link(self, name: str, items: Any) -> np.ndarray:
         """The items' links in one view."""
         graph = self.graphs[name]
-        return graph.link(
-            graph.times(self.scale(name, items), graph.axes[:, : graph.keys.shape[1]])
-        )
+        return graph.link(self.times(name, items, graph.axes[:, : graph.keys.shape[1]]))
+
+    def times(self, name: str, items: Any, matrix: np.ndarray) -> np.ndarray:
+        """One view's unit vectors times a matrix with as many rows as its graph's axes have."""
+        view, scaling = as_views(items)[name], self.scalings[name]
+        if isinstance(scaling, EmbeddingScaling) and isinstance(view, np.ndarray):
+            return scaling.times(view, matrix)
+        return _times(self.scale(name, items), self.graphs[name].columns, matrix)
 
     def scale(self, name: str, items: Any) -> Any:
         """One view's unit vectors, with zeros for the items that lack it."""
         view = as_views(items)[name]
-        unit, has = self.scalings[name](vectors_of(view)), present(view)
-        if has.all():
+        unit = self.scalings[name](vectors_of(view))
+        if not isinstance(view, PartialView) or (has := present(view)).all():
             return unit
         if is_sparse(unit):
             starts = unit.indptr[np.append(0, np.cumsum(has))]
@@ -197,14 +198,14 @@ def find_cells(pool: Pool) -> np.ndarray:
             logging.getLogger(__name__).info("Indexing %s items for selection.", f"{len(pool):,}")
         own = graph.encoder.graphs[graph.main_view]
         axes, keys = own.axes[:, :_CELL_AXES].copy(), unit_rows(own.keys[:, :_CELL_AXES])
-        scale = partial(Encoder(pool.scalings, {}).scale, graph.main_view)
-        return {"cells": pool.apply(partial(_cells, scale, own.columns, axes, keys), None)}
+        times = partial(graph.encoder.times, graph.main_view, matrix=axes)
+        return {"cells": pool.apply(partial(_cells, times, keys), None)}
 
     return pool.saved("cells", [VERSION], assign, graph.main_view)["cells"]
 
 
-def _cells(scale: Any, columns: Any, axes: np.ndarray, keys: np.ndarray, items: Any) -> np.ndarray:
-    return (_times(scale(items), columns, axes) @ keys.T).argmax(axis=1).astype(np.uint16)
+def _cells(times: Any, keys: np.ndarray, items: Any) -> np.ndarray:
+    return (times(items) @ keys.T).argmax(axis=1).astype(np.uint16)
 
 
 def _times(unit: Any, columns: np.ndarray | None, axes: np.ndarray) -> np.ndarray:

@@ -165,9 +165,6 @@ class _Fit:
             weights = ridge.fit_without(residuals, left_out).reshape(count, -1)
             words = sparse_scores(sample.points, fold_sparse(self.kernel, ridge.centres, weights))
             scores = (reach @ weights + words).reshape(linear.shape) + linear + guessed
-            # Ridge shrinks the scores of a class with few labels. This partly undoes that.
-            spreads = (scores.std(axis=0) + 1e-3) ** c.EVEN_SPREAD
-            scores *= spreads.mean(axis=1, keepdims=True) / spreads
             spread = spread or scores[:, 0].std()
             sums = np.tensordot(sample.features.T, softmax(c.GUESS_GAMMA * scores), 1) + known
             slopes = sample.prototypes(sums.reshape(width, -1), self.kernel.view_weights)
@@ -185,12 +182,14 @@ class _Fit:
         return float(1 - 1 / (1 + (excess / c.LOPSIDED) ** 2))
 
     def _sides(self) -> np.ndarray:
-        """Of two classes, -0.5 for the one that draws the labels from the pool's centre."""
+        """Of two classes, -0.5 for that whose labels are closer together, and 0.5 for the rest."""
         members = self._labels.members
         if members.shape[1] != 2 or self._labels.multilabel or not self._labels.contrasting:
             return np.zeros(members.shape[1], dtype=np.float32)
-        along = self._offsets @ self._offsets.mean(axis=0) @ members / members.sum(axis=0)
-        lead = np.clip(4 * (along[::-1] - along) / (np.abs(along).max() + 1e-9), -1, 1)
+        sizes, lengths = members.sum(axis=0), (self._offsets**2).sum(axis=1)
+        pairs = ((members.T @ self._offsets) ** 2).sum(axis=1) - lengths @ members
+        tightness = np.where(sizes > 1, pairs / (sizes * (sizes - 1)).clip(1), 1)
+        lead = np.clip(10 * (tightness[::-1] - tightness) / (np.abs(tightness).max() + 1e-9), -1, 1)
         return (lead / 2).astype(np.float32)
 
     @cached_property

@@ -9,6 +9,7 @@ import numpy as np
 from farsighted.models.calibration import Calibration
 from farsighted.models.expansion import GraphScores
 from farsighted.models.interface import margins
+from farsighted.models.screen import Screen
 from farsighted.pool.layout import Layout
 from farsighted.pool.pool import chunks
 from farsighted.pool.views import take
@@ -50,8 +51,10 @@ class Predictor:
         return records
 
 
-def outputs(scores: Callable[[Any], np.ndarray], items: Any) -> np.ndarray:
+def outputs(scores: Callable[[Any], np.ndarray], items: Any, *links: np.ndarray) -> np.ndarray:
     """The items' scores and, in a last column, the chance that their class is none of those."""
+    if isinstance(scores, Screen):
+        return scores.outputs(items, links)
     if isinstance(scores, GraphScores):
         return scores.outputs(scores.encoder(items))
     return np.column_stack([scores(items), np.zeros(len(items))])
@@ -60,7 +63,9 @@ def outputs(scores: Callable[[Any], np.ndarray], items: Any) -> np.ndarray:
 def in_chunks(function: Callable[[Any], np.ndarray], layout: Layout, X: Any) -> np.ndarray:
     """``function`` of new items, which are first checked against the pool's layout."""
     items = layout.check(X)
-    return np.concatenate([function(take(items, run)) for run in chunks(max(1, len(items)))])
+    if len(items) <= 1:
+        return function(items)
+    return np.concatenate([function(take(items, run)) for run in chunks(len(items))])
 
 
 def name_choices(choices: np.ndarray, classes: np.ndarray) -> np.ndarray:

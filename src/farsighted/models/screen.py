@@ -1,7 +1,7 @@
 """Predicting a large pool quickly: rough scores settle most rows, and the rest are worked out."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -25,27 +25,32 @@ class Screen:
     slopes: dict[str, np.ndarray]
     residuals: dict[str, np.ndarray]
     sides: np.ndarray | None  # With several labels an item, the scores at which each is given.
-    least_margin: float = np.inf  # Rows with a smaller rough margin are scored in full.
+    least_margin: float = 0.0  # Rows with a smaller rough margin are scored in full.
 
-    def __call__(self, finish: Callable, items: Any, *links: np.ndarray) -> np.ndarray:
-        """``finish(outputs)`` of pool rows, given their links in each view that has a graph."""
+    def __call__(self, items: Any) -> np.ndarray:
+        return self.outputs(items)[:, :-1]
+
+    def outputs(self, items: Any, links: Sequence[np.ndarray] = ()) -> np.ndarray:
+        """As `GraphScores.outputs`. ``links`` are the items' own in each view, if they are known."""
+        encoder = self.scores.encoder
+        links = links or [encoder.link(name, items) for name in self.slopes]
         outputs = self.rough(items, links)
         unsure = self.margins(outputs) < self.least_margin
         for name in {name for expansion in self.scores.expansions for name in expansion.partial}:
             unsure |= present(as_views(items)[name])
         if (places := np.flatnonzero(unsure)).size:
             own = {name: part[places] for name, part in zip(self.slopes, links, strict=True)}
-            outputs[places] = self.scores.outputs(self.scores.encoder(take(items, places), own))
-        return finish(outputs)
+            outputs[places] = self.scores.outputs(encoder(take(items, places), own))
+        return outputs
 
-    def rough(self, items: Any, links: tuple[np.ndarray, ...]) -> np.ndarray:
+    def rough(self, items: Any, links: Sequence[np.ndarray]) -> np.ndarray:
         encoder, sparse = self.scores.encoder, self.scores.expansions[0].sparse
-        units = {name: encoder.scale(name, items) for name in {*self.slopes, *sparse}}
-        outputs = sum(encoder.graphs[v].times(units[v], own) for v, own in self.slopes.items())
+        outputs: Any = sum(encoder.times(name, items, own) for name, own in self.slopes.items())
         for residuals, own in zip(self.residuals.values(), links, strict=True):
-            outputs = interpolate(outputs, own, residuals)
+            interpolate(outputs, own, residuals)
         if sparse:
-            outputs[:, :-1] += sparse_scores(Views({(v, SPARSE): units[v] for v in sparse}), sparse)
+            words = Views({(name, SPARSE): encoder.scale(name, items) for name in sparse})
+            outputs[:, :-1] += sparse_scores(words, sparse)
         outputs[:, -1] = outputs[:, -1].clip(0, 1)
         return outputs
 
@@ -54,10 +59,10 @@ class Screen:
         return margins(scores, self.sides is not None)
 
 
-def fit_screen(pool: Pool, scores: GraphScores, sides: np.ndarray | None) -> Screen:
-    """Fit to the anchors, which are not their own neighbours, and so behave like other rows."""
+def fit_screen(pool: Pool, scores: GraphScores, exact: np.ndarray, sides: np.ndarray | None) -> Screen:
+    """Fit to the anchors' ``exact`` outputs. Not being their own neighbours, they are typical."""
     graph, base = pool.keep(build_graph), scores.expansions[0]
-    exact = base(graph.anchors)
+    exact = base(graph.anchors) if pool.partial else exact
     dense, slopes, residuals = exact.copy(), {}, {}
     dense[:, :-1] -= sparse_scores(graph.anchors, base.sparse)
     weights = {name: base.kernel.view_weights.get(name, 0) for name in graph.links}
@@ -105,4 +110,4 @@ def link_pool(pool: Pool) -> tuple[np.ndarray, ...]:
 def _anchor_coordinates(pool: Pool) -> np.ndarray:
     graph = pool.keep(build_graph)
     items, encoder = pool.take(graph.rows), graph.encoder
-    return np.hstack([g.times(encoder.scale(v, items), g.axes) for v, g in encoder.graphs.items()])
+    return np.hstack([encoder.times(v, items, g.axes) for v, g in encoder.graphs.items()])

@@ -15,6 +15,7 @@ from farsighted.models.expansion import Expansion, GraphScores
 from farsighted.models.mixture import Mixture, Term
 from farsighted.models.names import Guesses
 from farsighted.models.predictor import Predictor
+from farsighted.models.screen import Screen
 from farsighted.pool.layout import Layout
 from farsighted.pool.scaling import EmbeddingScaling, SparseScaling, TableScaling
 from farsighted.pool.views import Views
@@ -30,6 +31,7 @@ _PARTS: dict[str, Any] = {
     "mixture": Mixture,
     "predictor": Predictor,
     "scores": GraphScores,
+    "screen": Screen,
     "sparse-scaling": SparseScaling,
     "table-scaling": TableScaling,
     "term": Term,

@@ -15,7 +15,7 @@ from farsighted.models.graph import GraphRidge, GraphScorer
 from farsighted.models.interface import Model, Scorer
 from farsighted.models.labels import Labels
 from farsighted.models.predictor import Predictor, outputs
-from farsighted.models.screen import Screen, fit_screen, link_pool
+from farsighted.models.screen import fit_screen, link_pool
 from farsighted.pool.pool import Pool, chunks
 
 
@@ -74,7 +74,17 @@ class TrainedModel:
     @cached_property
     def predictor(self) -> Predictor:
         typical = self.anchor_scores[:: len(self.anchor_scores) // 512 + 1]
-        return Predictor(self.scores, Calibration.fit(self.held_out_scores, self.labels, typical))
+        curves = Calibration.fit(self.held_out_scores, self.labels, typical)
+        if not self.is_screened:
+            return Predictor(self.scores, curves)
+        sides = None if curves.shift is None else -curves.shift / curves.slope
+        return Predictor(fit_screen(self.pool, self.scores, self._anchor_outputs, sides), curves)
+
+    @property
+    def is_screened(self) -> bool:
+        """Whether predictions, for the pool and for new items alike, go through a `Screen`."""
+        large = len(self.pool) >= c.SCREENED_POOL
+        return large and self.labels.informative and isinstance(self.scores, GraphScores)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Calibrated probabilities, supposing that every class is known."""
@@ -89,27 +99,16 @@ class TrainedModel:
 
     def _predict(self, finish: Callable, rows: np.ndarray | None) -> np.ndarray:
         """``finish(outputs)``, which for any one row is the same whatever other rows are asked."""
-        pool = self.pool
-        if (rows is not None and not rows.size) or len(pool) <= ANCHORS:
+        pool, function = self.pool, partial(_finished, finish, self.predictor)
+        if len(pool) <= ANCHORS or (rows is not None and not rows.size):
             return finish(self._outputs(np.arange(len(pool)) if rows is None else rows))
-        if (
-            not isinstance(self.scores, GraphScores)
-            or len(pool) < c.SCREENED_POOL
-            or not self.labels.informative
-        ):
-            return pool.apply(partial(_finished, finish, self.predictor), rows)
-        screened = partial(self._screen, finish)
+        if not self.is_screened:
+            return pool.apply(function, rows)
         if rows is None or len(rows) > len(pool) / 2:
-            return pool.apply(screened, rows, *pool.keep(link_pool))
+            return pool.apply(function, rows, *pool.keep(link_pool))
         graph, runs = pool.keep(build_graph), (rows[run] for run in chunks(len(rows)))
-        parts = [screened(pool.take(run), *graph.link_rows(pool, run).values()) for run in runs]
+        parts = [function(pool.take(run), *graph.link_rows(pool, run).values()) for run in runs]
         return np.concatenate(parts)
-
-    @cached_property
-    def _screen(self) -> Screen:
-        curves = self.predictor.calibration
-        sides = None if curves.shift is None else -curves.shift / curves.slope
-        return fit_screen(self.pool, self.scores, sides)
 
     @cached_property
     def _anchor_outputs(self) -> np.ndarray:
@@ -128,5 +127,5 @@ class TrainedModel:
         return np.concatenate([self.scores.outputs(part) for part in points])
 
 
-def _finished(finish: Callable, predictor: Predictor, items: Any) -> np.ndarray:
-    return finish(outputs(predictor.scores, items))
+def _finished(finish: Callable, predictor: Predictor, items: Any, *links: Any) -> np.ndarray:
+    return finish(outputs(predictor.scores, items, *links))

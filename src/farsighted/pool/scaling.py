@@ -33,6 +33,16 @@ class EmbeddingScaling:
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return unit_rows(unit_rows(rows) - self.centre)
 
+    def times(self, rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """``self(rows) @ matrix``, without the copies."""
+        with np.errstate(all="ignore"):
+            single = rows.astype(np.float32, copy=False)
+            lengths = np.sqrt(np.einsum("ij,ij->i", single, single))[:, None]
+            squares = 1 - 2 * (single @ self.centre)[:, None] / lengths + self.centre @ self.centre
+        if not ((lengths > 1e-15) & (lengths < 1e15) & (squares > 1e-2)).all():
+            return self(rows) @ matrix
+        return (single @ matrix / lengths - self.centre @ matrix) / np.sqrt(squares)
+
 
 @dataclass(frozen=True)
 class TableScaling:
