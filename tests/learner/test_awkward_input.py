@@ -27,7 +27,9 @@ def test_a_mask_may_be_of_zeros_and_ones(kind):
 
 
 @pytest.mark.parametrize("strategy", ["farsighted", "random", "herding", "cheapest"])
-@pytest.mark.parametrize(("budget", "cost", "count"), [(0.3, 0.1, 3), (2.1, 0.7, 3), (7, 0.07, 100)])
+@pytest.mark.parametrize(
+    ("budget", "cost", "count"), [(0.3, 0.1, 3), (2.1, 0.7, 3), (7, 0.07, 100)]
+)
 def test_decimal_costs_add_up(strategy, budget, cost, count):
     batch = ActiveLearner(X, cost, strategy=strategy).select(budget)
     assert len(batch) == count

@@ -90,7 +90,10 @@ def test_a_changed_or_cut_file_is_refused(tmp_path):
     taught().classifier().save(path := tmp_path / "model")
     whole = path.read_bytes()
     for place in [*range(0, 70, 3), *range(70, len(whole), len(whole) // 20)]:
-        for damaged in (whole[:place], whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :]):
+        for damaged in (
+            whole[:place],
+            whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :],
+        ):
             path.write_bytes(damaged)
             with pytest.raises(FarsightedError):
                 Classifier.load(path)

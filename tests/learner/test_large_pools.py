@@ -52,7 +52,9 @@ def test_a_model_is_trained_again_only_when_what_it_learns_from_changes(tmp_path
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
-def test_screened_predictions_are_nearly_exact_and_agree_row_by_row(multilabel, monkeypatch, tmp_path):
+def test_screened_predictions_are_nearly_exact_and_agree_row_by_row(
+    multilabel, monkeypatch, tmp_path
+):
     monkeypatch.setattr(constants, "SCREENED_POOL", 5000)
     noisy = X + 2 * np.random.default_rng(1).normal(size=X.shape)
     views = {

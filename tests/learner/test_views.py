@@ -87,7 +87,12 @@ def test_a_view_that_no_row_has_yet():
 
 @pytest.mark.parametrize(
     ("model", "strategy"),
-    [(None, "farsighted"), ("ridge", "herding"), ("svm", "myopic"), (LogisticRegression(), "farsighted")],
+    [
+        (None, "farsighted"),
+        ("ridge", "herding"),
+        ("svm", "myopic"),
+        (LogisticRegression(), "farsighted"),
+    ],
     ids=str,
 )
 def test_every_model_and_strategy_takes_views(model, strategy):

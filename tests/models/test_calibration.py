@@ -65,7 +65,10 @@ def test_a_thousand_classes_of_one_label_each():
 
 
 def test_held_out_probabilities_learn_nothing_from_random_labels():
-    X, y = rng.normal(size=(8, 64))[np.arange(1500) % 8] + rng.normal(size=(1500, 64)), rng.integers(2, size=(8, 40))
+    X, y = (
+        rng.normal(size=(8, 64))[np.arange(1500) % 8] + rng.normal(size=(1500, 64)),
+        rng.integers(2, size=(8, 40)),
+    )
     learner = ActiveLearner(X, random_state=0)
     right = [learner.teach(range(40), own).held_out_proba()[1].argmax(axis=1) == own for own in y]
     assert np.mean(right) < 0.58

@@ -59,7 +59,9 @@ class Screen:
         return margins(scores, self.sides is not None)
 
 
-def fit_screen(pool: Pool, scores: GraphScores, exact: np.ndarray, sides: np.ndarray | None) -> Screen:
+def fit_screen(
+    pool: Pool, scores: GraphScores, exact: np.ndarray, sides: np.ndarray | None
+) -> Screen:
     """Fit to the anchors' ``exact`` outputs. Not being their own neighbours, they are typical."""
     graph, base = pool.keep(build_graph), scores.expansions[0]
     exact = base(graph.anchors) if pool.partial else exact

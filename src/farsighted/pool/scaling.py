@@ -62,12 +62,13 @@ class SparseScaling:
     """Rows are scaled to unit length, and stay sparse."""
 
     def __call__(self, rows: Any) -> Any:
-        rows = rows.astype(np.float64)
-        rows.sum_duplicates()
+        if not rows.has_canonical_format:
+            rows = rows.astype(np.float64)
+            rows.sum_duplicates()
         owners = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
-        lengths = np.sqrt(np.bincount(owners, rows.data**2))
-        rows.data /= np.where(lengths > 0, lengths, 1)[owners]
-        return rows.astype(np.float32)
+        lengths = np.sqrt(np.bincount(owners, np.square(rows.data, dtype=np.float64)))
+        values = (rows.data / np.where(lengths > 0, lengths, 1)[owners]).astype(np.float32)
+        return type(rows)((values, rows.indices, rows.indptr), shape=rows.shape)
 
 
 @dataclass(frozen=True)

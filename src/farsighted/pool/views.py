@@ -117,7 +117,7 @@ def _check_view(view: Any, name: str) -> Any:
 
     if view.ndim != 2 or view.shape[1] == 0 or view.dtype.kind not in "fiub":
         raise InputError(f"{name} must hold real numbers in the shape (items, features)")
-    view = csr_array(view)
+    view = view if isinstance(view, csr_array) else csr_array(view)
     if not (finite := np.isfinite(view.data)).all():
         row = np.searchsorted(view.indptr, finite.argmin(), side="right") - 1
         raise InputError(f"row {row} of {name} holds NaN or infinity: remove or repair it")
