@@ -19,7 +19,7 @@ RELEASE = {
     "trash": 0.942, "banking": 0.868, "polarity": 0.772, "trec": 0.745,
     "caltech": 0.962, "cifar": 0.888,
 }  # fmt: skip
-SIZES = (0, 10, 20, 30, 40, 60, 80, 120, 160, 240, 320)
+SIZES = (0, 10, 20, 30, 40, 60, 80, 120, 160, 200, 260, 320)
 SHOWN = [SIZES.index(size) for size in (0, 40, 80, 160, 320)]
 
 
@@ -62,8 +62,16 @@ def curve(views, names, y, title, seed):
 
 
 def labels_to_finish(views, names, y, title, seed):
-    learner = make(views, names, title, slice(None), seed)[0]
-    start = (learner.predict_rows()[0] == y).mean() if learner.can_predict else 0
+    first = next(iter(views.values()))
+    if title == "PAC":
+        from goals import pac_labels
+
+        return pac_labels(first, y, seeds=2)
+    if title == "first":  # As a bare matrix, which release 0.1 takes too.
+        learner = ActiveLearner(first, random_state=seed)
+    else:
+        learner = make(views, names, title, slice(None), seed)[0]
+    start = (learner.predict_rows()[0] == y).mean() if title == "both, names" else 0
     if start >= 0.95:
         return np.array(0.0)
     points = finish(learner, y, np.ones(len(y)), 0.95)
@@ -118,7 +126,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     titles = {
         "curves": ["first", "second", "both", "both, noise", "both, names"],
-        "finish": ["first", "both", "both, names"],
+        "finish": ["first", "both", "both, names", "PAC"],
         "misled": ["no, true, shuffled and random names"],
     }
     measure = {"curves": curve, "finish": labels_to_finish, "misled": misled}[given.group]

@@ -23,7 +23,7 @@ from farsighted.vectors import is_sparse, unit_rows
 _FEWEST_TO_CENTRE = 4
 _HARD = 5  # A power of the guesses that leaves few items between classes.
 # The hypotheses about a description: how often its guesses are as good as they claim to be.
-_RELIABILITIES = (0.5, 0.8, 0.95)
+_RELIABILITIES = (0.7, 0.95)
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def weigh_guesses(
     # Meaningless names lie along random directions. That counts once labels can stand in for them.
     per_class = len(labelled) / len(usual)
     plausible = c.NAME_ALIGNMENT_POWER * np.log(guesses.alignment / c.NAME_ALIGNMENT + 1e-9)
-    prior = np.interp(per_class, [0, 2], [c.NAME_ODDS, np.clip(plausible, -5, c.NAME_ODDS)])
+    prior = np.interp(per_class, [0, 2], [c.NAME_ODDS, np.clip(plausible, -5, 0)])
     right, swapped = log_ratio(chances / usual, rest, None), log_ratio(rest, chances / usual, None)
     together = prior + right - np.logaddexp(0, swapped) + np.log(2)
     # A few labels give faint scores, which even faint guesses would drown: so decide sharply.
