@@ -61,7 +61,12 @@ class _Round:
         self.known = np.vstack([self._vectors(labelled)[1], pending])
         self.anchors = graph.smooth(graph.anchors, self.view_weights)
         self.gamma = graph.gamma(len(self.known) + 10)
-        self.covered = self._coverage(self.anchors)
+        # The kernel narrows with the distance to the nearest label, so that it still resolves
+        # a cluster without a label beside one that has some.
+        gaps = 1 - closest(self.anchors, self.known)
+        narrowest = c.COVER_MEDIAN / max(float(np.median(gaps)), 1e-3)
+        self.cover_gamma = max(c.COVER_GAMMA * self.gamma, narrowest)
+        self.covered = np.exp(-self.cover_gamma * gaps)
         # Each cost is set against the costs around it, or dear classes would never be taught.
         allowances = np.exp(c.EVEN_COSTS * graph.local_mean(np.log(request.costs[graph.rows])))
         self.allowances = allowances / allowances.mean()
@@ -144,7 +149,7 @@ class _Round:
         factors *= self.allowances[self.cells[rows]]
         # A near-duplicate of an item that is about to be labelled will be put right by it.
         chances *= 1 - np.exp(gamma * (closest(raw, self.untaught) - 1))
-        kernel = exp_kernel(smooth, self.anchors, c.COVER_GAMMA * self.gamma)
+        kernel = exp_kernel(smooth, self.anchors, self.cover_gamma)
         chosen = greedy_cover(
             kernel, self.weights, self.covered, factors / costs, chances / costs,
             exp_kernel(raw, raw, gamma), costs, budget, most,
@@ -160,7 +165,7 @@ class _Round:
         if self.risk is None:
             return raw, smooth, np.sqrt(1.001 - self._coverage(smooth), dtype=float), 0.0 * rows
         margins, chances = self.risk(rows)
-        return raw, smooth, self._uncertainty(margins), chances
+        return raw, smooth, self._uncertainty(margins) ** c.OWN_POWER, chances
 
     def _vectors(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         graph, weights = self.graph, self.view_weights
@@ -171,4 +176,4 @@ class _Round:
         return np.exp(-(margins / self.median).clip(max=20))
 
     def _coverage(self, vectors: np.ndarray) -> np.ndarray:
-        return np.exp(c.COVER_GAMMA * self.gamma * (closest(vectors, self.known) - 1))
+        return np.exp(self.cover_gamma * (closest(vectors, self.known) - 1))
