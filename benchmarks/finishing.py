@@ -90,7 +90,7 @@ def plot(runs, path):
     figure.savefig(path, dpi=90)
 
 
-def against_random(folder, seeds=120):
+def against_random(folder, seeds=100):
     data, sizes = sets.load(folder, "fights"), (20, 40, 80, 160)
     passive = {"strategy": "random"}
     contenders = {"random": passive, "random, our classifier": passive | {"model": "graph"}}
