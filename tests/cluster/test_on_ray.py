@@ -1,6 +1,7 @@
 """A real cluster on loopback: a head without cores, and two workers with one each."""
 
 import os
+import pickle
 import secrets
 import tempfile
 import threading
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from farsighted import ActiveLearner, HyperplaneIndex, SimilarityIndex
 from farsighted.cluster import connect
@@ -17,6 +19,8 @@ from farsighted.cluster.connection import on_loopback
 from farsighted.errors import InputError
 from farsighted.media import Media, embed
 from farsighted.media.batches import join_batches
+from farsighted.models import constants
+from farsighted.pool.views import PartialView
 from farsighted.simulation import Dataset, simulate
 
 rng = np.random.default_rng(0)
@@ -135,6 +139,19 @@ def test_a_simulation_matches_one_process(cluster):
     there, here = run(cluster=cluster), run(jobs=1)
     for name in here.runs:
         np.testing.assert_allclose(there.curve(name), here.curve(name))
+
+
+def test_views_are_predicted_on_shards_as_in_one_process(cluster, mapped, monkeypatch):
+    monkeypatch.setattr(constants, "SCREENED_POOL", 5000)
+    some = PartialView(X[::10], np.where(np.arange(len(X)) % 10, -1, np.arange(len(X)) // 10))
+    views = {"mapped": mapped, "words": sparse.csr_array(X > 1), "some": some}
+    here, there = (
+        ActiveLearner(views, random_state=0, cluster=where).teach(range(30), y[:30])
+        for where in (None, cluster)
+    )
+    assert set(there.select(10).indices) == set(here.select(10).indices)
+    assert (there.predict_rows()[0] == here.predict_rows()[0]).mean() > 0.999
+    assert len(pickle.loads(pickle.dumps(there)).predict_rows([0, 1])[0]) == 2
 
 
 def test_shards_match_one_process_before_and_after_a_worker_dies(cluster, nodes, mapped):

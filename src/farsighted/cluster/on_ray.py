@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from farsighted.cluster.interface import Result
 from farsighted.cluster.mapped import MappedArray
-from farsighted.cluster.parcels import Packer, Parcel
+from farsighted.cluster.payloads import Packer, Payload
 from farsighted.errors import FarsightedError
 
 _RETRIES = 3
@@ -97,7 +97,7 @@ class RayShards:
     Each call names its shard's recipe, so that an actor that has been restarted can build again.
     """
 
-    def __init__(self, recipes: list[Parcel]) -> None:
+    def __init__(self, recipes: list[Payload]) -> None:
         self._packer = Packer(_is_shared)
         self._actors = [
             # In a list, a reference is not fetched until it is asked for.
@@ -107,8 +107,8 @@ class RayShards:
         self.call(id)  # Build now, so that a mistake shows here.
 
     def call(self, function: Callable[..., Result], *args: Any) -> list[Result]:
-        parcel = self._packer.pack((function, args))
-        calls = [partial(actor.call.remote, recipe, parcel) for actor, recipe in self._actors]
+        payload = self._packer.pack((function, args))
+        calls = [partial(actor.call.remote, recipe, payload) for actor, recipe in self._actors]
         started = [call() for call in calls]
         return list(map(_await, started, calls))
 
@@ -119,14 +119,14 @@ class _Shard:
         os.environ["OMP_NUM_THREADS"] = str(cores)
         threadpool_limits(cores)
 
-    def call(self, recipe: list[Any], parcel: Parcel) -> Any:
+    def call(self, recipe: list[Any], payload: Payload) -> Any:
         if not hasattr(self, "_built"):
             self._built = _run(ray.get(recipe[0]))
-        return _run(parcel, self._built)
+        return _run(payload, self._built)
 
 
-def _run(parcel: Parcel, *first: Any) -> Any:
-    function, args = parcel.unpack()
+def _run(payload: Payload, *first: Any) -> Any:
+    function, args = payload.unpack()
     return function(*first, *args)
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farsighted.models import constants as c
 from farsighted.models.anchor_graph import ANCHORS, RAW, SMOOTH, build_graph
 from farsighted.pool.pool import Pool
 from farsighted.pool.views import Views
@@ -62,7 +61,5 @@ def draw_sample(pool: Pool, partial: tuple[str, ...]) -> Sample:
         width = points.views[view, RAW].shape[1]
         span = spans[view] = slice(start, start := start + width)
         moment = values[:, span].T @ values[:, span] / len(rows)
-        precisions[view] = np.linalg.inv(
-            moment + np.eye(width, dtype=np.float32) * c.SHRINKAGE / width
-        )
+        precisions[view] = np.linalg.inv(moment + np.eye(width, dtype=np.float32) / width)
     return Sample(partial, rows, points, values, spans, precisions)

@@ -16,7 +16,7 @@ _LARGE_BYTES = 1 << 20
 _REMEMBERED = 8
 
 
-class Parcel(NamedTuple):
+class Payload(NamedTuple):
     """A value, less its large arrays: each is a `MappedArray` or a reference into Ray's store."""
 
     body: bytes
@@ -42,7 +42,7 @@ class Packer:
         self._is_shared = is_shared
         self._recent: dict[Hashable, Any] = {}
 
-    def pack(self, value: Any) -> Parcel:
+    def pack(self, value: Any) -> Payload:
         arrays, stand_in = [], self._stand_in
 
         class Pickler(cloudpickle.CloudPickler):
@@ -55,7 +55,7 @@ class Packer:
 
         body = io.BytesIO()
         Pickler(body, pickle.HIGHEST_PROTOCOL).dump(value)
-        return Parcel(body.getvalue(), arrays)
+        return Payload(body.getvalue(), arrays)
 
     def _stand_in(self, array: np.ndarray) -> Any:
         mapped = MappedArray.of(array)
