@@ -82,6 +82,16 @@ def test_a_class_of_several_clusters_is_ranked_whole(rng):
     assert average_precision_score(wanted, scores) > 0.97
 
 
+def test_predictions_after_a_hunt_rank_about_as_well_as_the_hunt(rng):
+    X, y = haystack(rng, 4000)
+    X += 2 * rng.normal(size=X.shape)
+    learner = ActiveLearner(X, random_state=0)
+    rest = np.setdiff1d(np.arange(4000), hunt(learner, y == 0, rounds=4))
+    own = average_precision_score(y[rest] == 0, learner.find_scores(True, rest))
+    predicted = average_precision_score(y[rest] == 0, learner.predict_proba_rows(rest)[:, 1])
+    assert predicted > own - 0.1 > 0.1
+
+
 def test_a_lone_member_among_many_labels_is_not_left_out_of_training(rng, monkeypatch):
     monkeypatch.setattr(retrieval, "_MOST_CENTRES", 40)
     X, y = haystack(rng, 2000)
