@@ -35,7 +35,7 @@ def taught(items=X, labels=y, **options):
 @pytest.mark.parametrize(
     ("items", "labels", "options"),
     [
-        (X, np.array(["a", "б", "c"])[y], {}),
+        (X, np.array(["a", "貂", "c"])[y], {}),
         (X, [[("a", 1), 2.5, frozenset("b")][k] for k in y], {}),
         (VIEWS, y, {}),
         (VIEWS["words"], y > 0, {}),

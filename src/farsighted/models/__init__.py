@@ -1,4 +1,4 @@
-"""Classifiers, the cost model and the accuracy estimate. Importing this loads none of them."""
+"""The models that a learner can train. Importing this loads none of them."""
 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any

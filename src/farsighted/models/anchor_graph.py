@@ -102,7 +102,7 @@ class Encoder:
 
 @dataclass
 class AnchorGraph:
-    """The anchors, a random sample of the pool, and each row's links to them once they are known."""
+    """The anchors, a random sample of the pool, and each row's links to them, once known."""
 
     encoder: Encoder
     priors: dict[str, float]

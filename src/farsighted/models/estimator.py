@@ -16,7 +16,7 @@ from farsighted.vectors import is_sparse
 
 
 class Estimator:
-    """Trains clones of a scikit-learn classifier on the items, or their complete views, as given."""
+    """Trains clones of a scikit-learn classifier on the items' complete views, as given."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator

@@ -199,11 +199,8 @@ class _Fit:
 
     def _prototype_weight(self) -> float:
         count, n_classes = self._labels.members.shape
-        if (
-            self._labels.multilabel
-            or not self._labels.contrasting
-            or len(self._members) > len(self._ridge.places)
-        ):
+        sampled = len(self._members) > len(self._ridge.places)
+        if self._labels.multilabel or not self._labels.contrasting or sampled:
             return 0.0
         fade = 1 - count / min(c.PROTOTYPE_LABELS, c.PROTOTYPE_LABELS_A_CLASS * n_classes)
         # Class means help just where smoothing does: where classes follow clusters.

@@ -31,7 +31,7 @@ class Screen:
         return self.outputs(items)[:, :-1]
 
     def outputs(self, items: Any, links: Sequence[np.ndarray] = ()) -> np.ndarray:
-        """As `GraphScores.outputs`. ``links`` are the items' own in each view, if they are known."""
+        """As `GraphScores.outputs`. ``links`` are the items' own in each view, if known."""
         encoder = self.scores.encoder
         links = links or [encoder.link(name, items) for name in self.slopes]
         outputs = self.rough(items, links)
