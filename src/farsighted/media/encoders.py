@@ -289,7 +289,7 @@ class _SentenceTransformer(_TextEncoder):
             str(folder), device=self.device, local_files_only=True, model_kwargs=self._settings()
         ).to(self._dtype)
         self._model = model
-        prompts = [
+        prompts: list[Any] = [
             phrases and model.prompts.get("query"),
             model.prompts.get(model.default_prompt_name),
         ]
