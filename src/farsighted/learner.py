@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -111,6 +111,7 @@ class ActiveLearner:
         self._costs = Costs(self._pool, costs, learn_costs)
         self._taught: dict[int, frozenset] = {}
         self._described: dict[str, dict[Hashable, np.ndarray]] = {}
+        self._hunted: Hashable | None = None
 
     def __copy__(self) -> Self:
         """A twin that shares the pool and the model so far, but not later lessons."""
@@ -157,7 +158,7 @@ class ActiveLearner:
         annotator: Hashable | None = None,
         costs: Any = None,
     ) -> Batch:
-        """Choose a batch that costs at most ``budget``. Nothing is reserved or remembered.
+        """Choose a batch that costs at most ``budget``. Nothing is reserved.
 
         Parameters
         ----------
@@ -165,7 +166,7 @@ class ActiveLearner:
             In the unit of the costs.
         find : label, optional
             Spend the budget on finding members of this class, which needs one example or a
-            description.
+            description. The model notes the class, since a hunt's labels are one-sided.
         pending : row numbers or a mask
             Rows being labelled elsewhere: neither they nor similar rows are chosen.
         exclude : row numbers or a mask
@@ -182,6 +183,10 @@ class ActiveLearner:
         Batch
             Its ``indices`` come best first. It is empty once no row is left.
         """
+        if find is not None and find != self._hunted:
+            self._trained.labels.column(find)
+            self._hunted = find
+            self._changed()
         trained, budget = self._trained, check_amount(budget, "budget")
         n_rows, labels, limit = len(self._pool), trained.labels, affordable(budget)
         strategy = self.strategy if find is None else Find(labels.column(find))
@@ -389,6 +394,8 @@ class ActiveLearner:
     @cached_property
     def _trained(self) -> TrainedModel:
         labels = Labels.collect(self._taught, self.multilabel, self._described)
+        if len(labels.classes) == 2 and self._hunted in labels.classes.tolist():
+            labels = replace(labels, hunted=labels.column(self._hunted))
         return TrainedModel(self._pool, self._model, labels)
 
     def _ready(self) -> TrainedModel:

@@ -166,3 +166,14 @@ def test_a_refused_lesson_changes_nothing(labels, options):
     with pytest.raises(InputError):
         learner.teach([0, 1], labels, **options)
     assert learner.classes_.tolist() == ["a"]
+
+
+def test_after_a_hunt_items_far_from_every_label_are_not_taken_for_members():
+    kind = np.arange(600) % 6
+    items = np.random.default_rng(1).normal(size=(606, 64))
+    items = items[600:][kind] + 0.7 * items[:600]
+    members, misses = np.flatnonzero(kind == 0)[:12], np.flatnonzero(kind == 1)[:12]
+    learner = ActiveLearner(items, random_state=0).teach(members, ["otter"] * 12)
+    learner.select(5, find="otter")
+    predicted = learner.teach(misses, ["other"] * 12).predict_rows()[0]
+    assert ((predicted == "otter") == (kind == 0)).mean() > 0.98

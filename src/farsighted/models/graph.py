@@ -51,7 +51,7 @@ class GraphRidge:
             return arrays | {"header": np.frombuffer(header.encode(), np.uint8)}
 
         given = labels.rows, labels.members, *labels.descriptions.values()
-        stamp = [VERSION, labels.multilabel, len(labels.classes), pool.priors]
+        stamp = [VERSION, labels.multilabel, labels.hunted, len(labels.classes), pool.priors]
         arrays = pool.saved("model", [*stamp, *labels.descriptions, *map(checksum, given)], build)
         expansions, *rest = restore(json.loads(arrays["header"].tobytes()), arrays)
         return GraphScorer(GraphScores(pool.keep(build_graph).encoder, expansions), *rest)
@@ -182,14 +182,15 @@ class _Fit:
         return float(1 - 1 / (1 + (excess / c.LOPSIDED) ** 2))
 
     def _sides(self) -> np.ndarray:
-        """Of two classes, -0.5 for that whose labels are closer together, and 0.5 for the rest."""
+        """Of two classes, -0.5 for the one that was hunted, and 0.5 for the rest of the pool."""
         members = self._labels.members
         if members.shape[1] != 2 or self._labels.multilabel or not self._labels.contrasting:
             return np.zeros(members.shape[1], dtype=np.float32)
-        sizes, lengths = members.sum(axis=0), (self._offsets**2).sum(axis=1)
-        pairs = ((members.T @ self._offsets) ** 2).sum(axis=1) - lengths @ members
-        tightness = np.where(sizes > 1, pairs / (sizes * (sizes - 1)).clip(1), 1)
-        lead = np.clip(10 * (tightness[::-1] - tightness) / (np.abs(tightness).max() + 1e-9), -1, 1)
+        if self._labels.hunted is not None:
+            return np.where(np.arange(2) == self._labels.hunted, -0.5, 0.5).astype(np.float32)
+        # Failing that, it is the class that draws the labels away from the pool's centre.
+        along = self._offsets @ self._offsets.mean(axis=0) @ members / members.sum(axis=0)
+        lead = np.clip(4 * (along[::-1] - along) / (np.abs(along).max() + 1e-9), -1, 1)
         return (lead / 2).astype(np.float32)
 
     @cached_property

@@ -22,6 +22,7 @@ class Labels:
     classes: np.ndarray
     multilabel: bool
     descriptions: Mapping[str, np.ndarray] = field(default_factory=dict)
+    hunted: int | None = None  # Of two classes, the one that was last looked for.
 
     @classmethod
     def collect(

@@ -145,7 +145,10 @@ def _self_train(
     named = standard(_similarities(pool, vectors, sample.rows, count, by_class=False))
     none = np.full((len(named), 1), -np.inf if exclusive else 0, dtype=np.float32)
     shares = _chances(_HARD * np.hstack([logits(named), none]), multilabel)[:, :-1]
-    means = standard(sample.features @ unit_rows(shares.T @ sample.features).T)
+    sums = sample.features.T @ shares
+    # Whitened means suit views that differ in quality; plain ones suit many similar classes.
+    both = sample.prototypes(sums, pool.priors), unit_rows(sums.T).T
+    means = standard(np.add(*(standard(sample.features @ own) for own in both)))
     wanted = logits(c.NAME_SHARE * named + (1 - c.NAME_SHARE) * means)
 
     values = features(sample.points, pool.keep(draw_sample, partial).views)
