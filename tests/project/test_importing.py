@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from farsighted.errors import InputError
-from farsighted.project import Answer
+from farsighted.project import Answer, Project
 
 
 def edit(file, change):
@@ -170,3 +170,102 @@ def test_an_old_sheet_does_not_revive_a_deleted_or_renamed_class(project, sheet)
     project.record([Answer("3", "ant")])
     assert project.classes == ["emmet"]
     assert project.labels() == {"0": ("emmet",), "3": ("emmet",)}
+
+
+def without(file, *columns):
+    with file.open(newline="", encoding="utf-8-sig") as opened:
+        rows = list(csv.DictReader(opened))
+    with (trimmed := file.with_name("trimmed.csv")).open("w", newline="") as opened:
+        writer = csv.DictWriter(opened, [c for c in rows[0] if c not in columns], None, "ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+    return trimmed
+
+
+def test_a_sheet_that_lost_its_keys_does_not_label_the_ids_new_items(project, vectors, batch):
+    drop_first_row(project, vectors)
+    project.import_labels(batch)
+    with pytest.raises(InputError, match="has passed from one item to another"):
+        project.import_labels(without(batch, "key", "check"))
+    assert len(project.labels()) == 9
+
+
+def test_another_projects_batch_is_refused_but_its_export_is_not(project, vectors, batch, tmp_path):
+    project.import_labels(batch)
+    with Project(tmp_path / "other") as other:
+        other.add(vectors)
+        with pytest.raises(InputError, match=r"another project.*--ids now"):
+            other.import_labels(batch)
+        assert other.import_labels(project.export()).recorded == 9
+        assert other.import_labels(batch, ids="now").unchanged == 9
+
+
+def test_corrected_predictions_for_outside_items_do_not_label_the_projects(project, batch):
+    project.import_labels(batch)
+    project.predict(np.ones((3, 16))).write(file := batch.with_name("outside.csv"))
+    with pytest.raises(InputError, match="outside the project"):
+        project.import_labels(edit(file, lambda row: {"label": "dog"}))
+
+
+@pytest.mark.parametrize("ids", [["4", "5"], ["day/a.jpg", "day/b.jpg"]])
+def test_a_copied_row_whose_id_was_retyped_is_refused(blank, sheet, ids):
+    blank.add(sheet([["id", "vector"], [ids[0], "[0, 1]"], [ids[1], "[1, 0]"]], "in.csv"))
+    key = blank.items([ids[0]])[0].key
+    with pytest.raises(InputError, match=f"row 2 has the id '{ids[1]}', but the key of '{ids[0]}'"):
+        blank.import_labels(sheet([["id", "label", "key"], [ids[1], "ant", key]]))
+
+
+def test_predictions_trimmed_to_their_check_are_still_the_models(project, batch):
+    project.import_labels(batch)
+    project.predict().write(file := batch.with_name("predictions.csv"))
+    assert project.import_labels(without(file, "confidence", "labelled_by")).recorded == 0
+
+
+def test_a_new_review_can_go_back_to_an_earlier_one(project, sheet):
+    for number, label in enumerate(["ant", "bee", "ant"]):
+        project.import_labels(sheet([["id", "label"], [0, label]], f"{number}.csv"), review=True)
+    assert project.import_labels(project.path.with_name("1.csv"), review=True).outdated == 1
+    assert project.labels() == {"0": ("ant",)}
+
+
+def test_a_second_opinion_that_agrees_is_not_overwritten(project, sheet):
+    project.record([Answer("0", "ant", "ana")])
+    file = sheet([["id", "label", "annotator"], [0, "ant", "Ben"]])
+    with pytest.raises(InputError, match="never imported"):
+        project.check_output(file, None)
+    project.import_labels(file)
+    project.check_output(file, None)
+
+
+@pytest.mark.parametrize(
+    ("rows", "problem"),
+    [
+        ([["id", "label", "made_at"], [0, "ant", "2024-01-02"], [0, "bee", ""]], "different"),
+        ([["id", "label", "annotator"], [0, "ant", "1"], [0, "bee", "1.0"]], "different"),
+        ([["id", "label"], [0, "ant"], [1, "#N/A"]], "row 3.*formula"),
+        ([["id", "frames", "label", "other_labels"], [0, 3, "ant", ""]], "sequences"),
+    ],
+)
+def test_rows_that_would_give_a_label_by_accident_are_refused(project, sheet, rows, problem):
+    with pytest.raises(InputError, match=problem):
+        project.import_labels(sheet(rows))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [("0", "ant"), Answer("0", 1), Answer("0", None), Answer("0", "ant", seconds="2")],
+)
+def test_an_answer_of_the_wrong_type_is_explained(project, answer):
+    with pytest.raises(InputError):
+        project.record([answer])
+
+
+def test_numpy_values_are_recorded_as_plain_ones(project):
+    project.record(
+        Answer(np.int64(0), np.array(["ant"]), seconds=np.float32(2), made_at=np.int64(9))
+    )
+    (answer,) = project.history("0")
+    assert (answer.labels, answer.seconds, answer.made_at) == (("ant",), 2.0, 9.0)
+    assert project.status()["spent"] == 2
+    with pytest.raises(InputError, match="must be text"):
+        project.add_classes([0, 1])

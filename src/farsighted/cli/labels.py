@@ -48,8 +48,8 @@ def import_labels(
         str | None,
         text_option(
             "WHEN",
-            "'now' or 'earlier': which items a file without keys means, "
-            "if its ids have passed to other items.",
+            "'now' or 'earlier': which items a file means, "
+            "if it lacks this project's keys and its ids leave doubt.",
         ),
     ] = None,
     **reading: Any,
@@ -88,7 +88,8 @@ def _show_import(report: "ImportReport") -> None:
     if report.outdated:
         say(
             f"Left out {count(report.outdated, 'row')} repeating a label that has since been "
-            "changed or withdrawn: to go back to it, import just those rows with --review."
+            "changed or withdrawn: to go back to it, put its id and label in a new file, "
+            "and import that with --review."
         )
     if report.overruled:
         say(
@@ -148,7 +149,7 @@ def classes(
         if file:
             from farsighted.exchange import read_classes
 
-            wanted |= read_classes(file, encoding=encoding)
+            wanted |= read_classes(file, encoding=encoding or project.encoding)
         if wanted := wanted | dict([describe] if describe else []):
             project.add_classes(wanted)
         if merge:

@@ -17,7 +17,7 @@ def read_frame(source: str, frame: Any) -> RawTable:
     if hasattr(frame, "with_format"):  # Hugging Face's, whose own table ignores `select`.
         table, described = frame.with_format("arrow")[:], frame.features.arrow_schema
     else:
-        table = pa.table(frame)
+        table = pa.table(frame.to_frame() if hasattr(frame, "to_frame") else frame)
         described = table.schema
     check_shape(source, table.num_rows, table.num_columns)
     return _table(source, table.column_names, table.columns, described, range(table.num_rows))

@@ -139,7 +139,7 @@ def _new_folder(folder: str | os.PathLike[str]) -> Iterator[Path]:
     except OSError as error:
         raise InputError(
             f"cannot export to {root} ({error.strerror}: {error.filename}): "
-            "check that the source is in place and that there is room"
+            "check that there is room, and that the source is in place or has been relocated"
         ) from error
 
 

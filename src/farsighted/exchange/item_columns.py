@@ -7,10 +7,12 @@ from statistics import fmean
 from farsighted.exchange import reading as usual
 from farsighted.exchange.cells import name_key
 from farsighted.exchange.notation import numeral
-from farsighted.exchange.raw_table import RawTable
+from farsighted.exchange.raw_table import RawTable, is_text
 from farsighted.exchange.reading import ItemReading
-from farsighted.exchange.records import ItemColumns, listed
+from farsighted.exchange.records import KEY, ItemColumns, listed
 from farsighted.exchange.vector_columns import ID_NAME, find_embedding, find_features
+
+INDEX = "__index_level_0__"  # As pandas passes on an index that has no name.
 
 # Scripts without spaces have about two characters to a word.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{2}|(?<!\S)\W?[^\W\d_]")
@@ -54,8 +56,9 @@ def find_columns(table: RawTable, asked: ItemReading, like: ItemColumns | None) 
         texts = _prose(table, [name for name in free if name not in features], vector, features)
     first = next((name for name in free if name_key(name) == "recordid"), table.names[0])
     if like is None and not (id or path) and first in free and ID_NAME.search(first):
-        values = table.texts(first)
-        id = first if None not in values and len(set(values)) == len(values) else None
+        id = first if _is_unique(table, first) else None
+    if not (id or path) and INDEX in free and is_text(table.column(INDEX)):
+        id = INDEX if _is_unique(table, INDEX) else None
     found = ItemColumns(
         id, path, tuple(texts), vector, tuple(features), None, cost, label, sequence
     )
@@ -69,9 +72,19 @@ def find_columns(table: RawTable, asked: ItemReading, like: ItemColumns | None) 
             f"no column of paths, text or vectors is among {listed(table.names, 40)}: "
             "name one with --path-column, --text-column or --vector-column"
         )
+    key = table.find(None, usual.KEYS) if asked.id_column is None else None
+    if key and all(KEY.fullmatch(cell or "") for cell in table.texts(key)):
+        # The ids beside keys may be stale, or mangled by a spreadsheet.
+        stale = tuple(filter(None, [id, path]))
+        return ItemColumns(key, cost=cost, label=label, sequence=sequence, unread=stale)
     if not (id or path):
         raise like.missing_from(table.source)
     return ItemColumns(id or path, cost=cost, label=label, sequence=sequence)
+
+
+def _is_unique(table: RawTable, name: str) -> bool:
+    values = table.texts(name)
+    return None not in values and len(set(values)) == len(values)
 
 
 def _usual_texts(table: RawTable, like: ItemColumns | None, taken: set[str | None]) -> list[str]:

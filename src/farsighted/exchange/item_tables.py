@@ -1,5 +1,6 @@
 """Tables of items: paths, texts or vectors, with optional ids, costs, labels and metadata."""
 
+import logging
 import math
 import re
 from collections.abc import Callable
@@ -15,12 +16,14 @@ from farsighted.errors import InputError
 from farsighted.exchange import notation
 from farsighted.exchange import reading as usual
 from farsighted.exchange.cells import join_labels
-from farsighted.exchange.item_columns import find_columns
+from farsighted.exchange.item_columns import INDEX, find_columns
 from farsighted.exchange.raw_table import RawTable
 from farsighted.exchange.reading import ItemReading
 from farsighted.exchange.records import ItemColumns, ItemTable
 from farsighted.exchange.table_reading import read_table
 from farsighted.exchange.vector_columns import read_vectors
+
+_log = logging.getLogger(__name__)
 
 _USUAL = (*usual.IDS, *usual.PATHS, *usual.TEXTS, *usual.VECTORS, *usual.COSTS, *usual.LABELS)
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # As pandas saves its index.
@@ -46,14 +49,16 @@ def read_items(
     if not table.rows:
         raise table.error("there are no rows under the header: add some items")
     found = find_columns(table, asked, like)
+    if found.id is None and table.named(INDEX) and not found.path:
+        _log.info("Ids are the rows' positions. To use the frame's index, name it 'id'.")
     paths, files = _read_files(table, found.path) if found.path else (None, None)
     vectors = read_vectors(table, found.vector, found.features) if found.has_vectors else None
     segments = _read_segments(table, found, asked, paths or [], is_video)
     if segments is None:
         found = replace(found, start=None, end=None)
     used = {found.id, found.path, found.vector, found.cost, found.label, found.start, found.end}
-    used |= {*found.texts, *found.features}
-    metadata, kinds, unread = {}, {}, []
+    used |= {*found.texts, *found.features, *found.unread}
+    metadata, kinds, unread = {}, {}, list(found.unread)
     for name in table.names:
         if name in used or _UNNAMED.fullmatch(name):
             continue
@@ -73,7 +78,7 @@ def read_items(
         vectors,
         segments,
         _read_costs(table, found.cost) if found.cost else None,
-        table.labels(found.label, multilabel) if found.label else None,
+        _read_labels(table, found.label, multilabel) if found.label else None,
         _names(table, found.sequence) if found.sequence else None,
         metadata,
     )
@@ -115,10 +120,18 @@ def _read_texts(table: RawTable, names: tuple[str, ...]) -> list[str]:
     return ["\n\n".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
 
 
+def _read_labels(table: RawTable, name: str, multilabel: bool) -> list[tuple[str, ...] | None]:
+    """People's labels only, since a table may have been joined with `predict`'s output."""
+    origins = table.texts(table.find(None, ["labelled_by"]))
+    labels = zip(table.labels(name, multilabel), origins, strict=True)
+    return [None if origin == "model" else names for names, origin in labels]
+
+
 def _read_costs(table: RawTable, name: str) -> np.ndarray:
     costs = table.numbers(name)
     for index in np.flatnonzero((costs <= 0) | (costs == math.inf))[:1].tolist():
-        raise table.error(f"{name!r} is {costs[index]:g}: give seconds above zero, or none", index)
+        remedy = "give a cost above zero, or none; if these are no costs, pass --metadata-column"
+        raise table.error(f"{name!r} is {costs[index]:g}: {remedy} {name!r}", index)
     return costs
 
 

@@ -14,17 +14,18 @@ from farsighted.errors import InputError
 from farsighted.exchange import label_studio_exports as label_studio
 from farsighted.exchange import reading as usual
 from farsighted.exchange.cells import as_text, name_key
+from farsighted.exchange.item_columns import INDEX
 from farsighted.exchange.notation import numeral
-from farsighted.exchange.raw_table import RawTable, check_bytes
+from farsighted.exchange.raw_table import RawTable, check_bytes, is_text
 from farsighted.exchange.reading import LabelReading, Reading
-from farsighted.exchange.records import LabelRow, listed
+from farsighted.exchange.records import CHECK, KEY, LabelRow, label_check, listed
 from farsighted.exchange.table_reading import as_utf8, explained, read_table
 
 _log = logging.getLogger(__name__)
 
 _ITEM_COLUMNS = (*usual.IDS, *usual.PATHS, *usual.URLS)
 _PREFIXES = ("", "Input.", "data.")  # What other tools put before the columns of our sheets.
-_KEY, _CHECK = re.compile(r"k[0-9a-f]{6}_[0-9]+"), re.compile(r"c[0-9a-f]{8}")
+_WHOLE = re.compile(r"\d+\.0")
 _TRUE = frozenset({"true", "yes", "1"})
 _CLASS_NAMES = ("name", "class", "class_name", "label", "category")
 _DESCRIPTIONS = ("description", "definition")
@@ -43,16 +44,22 @@ def read_labels(
     table = read_table(source, asked, words)
     if label_studio.is_full_export(table):
         table = label_studio.flatten(table)
+    if table.named("frames") and table.named("other_labels"):
+        raise table.error(
+            "its rows are sequences, and labels belong to items: "
+            "make corrections in the output of 'predict' without --by"
+        )
     _filter(table, where)
-    keys, checks = _ours(table, usual.KEYS, _KEY), _ours(table, ["check"], _CHECK)
+    keys, checks = _ours(table, usual.KEYS, KEY), _ours(table, ["check"], CHECK)
     id_name, labels = _read_answers(table, asked, multilabel, any(keys), set(checks))
     skips = [_folded(cell) in _TRUE for cell in table.texts(table.find(None, usual.SKIPS))]
-    annotators = table.texts(table.find(asked.annotator_column, usual.ANNOTATORS))
-    from_model = _predicted(table, any(checks), annotators)
+    # A column of numbers with a blank in it comes back from pandas as 1.0, 2.0.
+    people = table.texts(table.find(asked.annotator_column, usual.ANNOTATORS))
+    annotators = [who and (who[:-2] if _WHOLE.fullmatch(who) else who) for who in people]
+    from_model = _predicted(table, checks, labels, annotators)
     in_batch = _is_present(table, "cost") and _is_present(table, "suggestion")
     if label_studio.is_flat_export(table):
         in_batch |= _is_present(table, "farsighted_id")
-        annotators = [re.sub(r"^(\d+)\.0$", r"\1", who) if who else who for who in annotators]
         if annotator and not asked.annotator_column:
             annotators = label_studio.name_annotators(annotators, annotator)
         elif set(filter(None, annotators)) == {"1"}:
@@ -123,12 +130,23 @@ def _ours(table: RawTable, names: Sequence[str], form: re.Pattern[str]) -> list[
     return found
 
 
-def _predicted(table: RawTable, has_checks: bool, annotators: list[str | None]) -> list[bool]:
+def _predicted(
+    table: RawTable,
+    checks: list[str | None],
+    labels: list[tuple[str, ...] | None],
+    annotators: list[str | None],
+) -> list[bool]:
     """Which rows came from `predict` with the model's label."""
     origins = list(map(_folded, table.texts(_find_ours(table, "labelled_by"))))
     name = _find_ours(table, "confidence")
-    if {"model", "person"}.intersection(origins) or not name or _is_present(table, "suggestion"):
+    if {"model", "person"}.intersection(origins) or _is_present(table, "suggestion"):
         return [origin == "model" for origin in origins]
+    has_checks = any(checks)
+    if name is None:
+        # With its telling columns gone, a label that nobody changed may well be the model's.
+        is_bare = has_checks and not any(map(table.named, ("votes", *usual.ANNOTATORS)))
+        written = zip(checks, labels, strict=True)
+        return [is_bare and check == label_check(names or ()) for check, names in written]
     sure = table.convert(name, _share)
     # Format 1 wrote only a confidence, to four decimals. People give theirs to one or two.
     is_fine = any(abs(each - round(each, 2)) > 1e-6 for each in sure if 0 < each < 1)
@@ -153,6 +171,8 @@ def _read_answers(
     is_export = label_studio.is_flat_export(table)
     inputs = [name for name in table.names if name.casefold().startswith("input.")]
     names = (*(f"Input.{name}" for name in _ITEM_COLUMNS), *_ITEM_COLUMNS)
+    if INDEX in table.names and is_text(table.column(INDEX)):
+        names += (INDEX,)
     ids = table.find(asked.id_column, label_studio.ITEM_COLUMNS if is_export else names)
     ids = ids or (None if has_keys else _only(table, "id", inputs))
     if is_export:

@@ -1,6 +1,7 @@
 """A table from any format: columns found by name, and cells read as text, labels or numbers."""
 
 import math
+import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -24,6 +25,7 @@ MAX_TEXT_BYTES = 2 << 30  # CSV, JSON, and an Excel workbook once unzipped.
 
 _SAMPLE_RUNS, _RUN_ROWS = 20, 10
 _NOT_PLAIN = r"^([\pZ\pC]*$|')|%u"  # Text that may be blank, guarded or escaped.
+_FORMULA_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
 Value = TypeVar("Value")
 
 
@@ -179,6 +181,8 @@ class RawTable:
                 return None
             elif not multilabel and label_check([text]) in checks:
                 return (text,)
+            elif _FORMULA_ERROR.fullmatch(text):
+                raise ValueError(f"is {text}, a formula's error: correct the cell, or clear it")
             else:
                 labels = split_labels(text, multilabel and split)
             distinct = tuple(dict.fromkeys(labels))

@@ -1,5 +1,6 @@
 """What goes out to other tools, and what comes back."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -10,6 +11,8 @@ from farsighted.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
+
+KEY, CHECK = re.compile(r"k[0-9a-f]{6}_[0-9]+"), re.compile(r"c[0-9a-f]{8}")
 
 
 class ExportItem(NamedTuple):
@@ -67,7 +70,7 @@ class ItemColumns:
     def describe(self) -> str:
         """One line for the user."""
         roles = {
-            "ids": [self.id],
+            "ids": [self.id and self.id.replace("__index_level_0__", "index")],
             "files": [self.path],
             "text": self.texts,
             "features" if self.vector is None else "vectors": self.features or [self.vector],

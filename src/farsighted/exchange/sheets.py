@@ -16,6 +16,7 @@ from pyarrow import csv
 from farsighted.errors import InputError
 from farsighted.exchange.cells import name_key
 from farsighted.exchange.raw_table import RawTable, check_bytes, check_shape
+from farsighted.exchange.table_reading import NOT_TEXT
 
 _HEAD_ROWS = 30
 _HEAD = re.compile(rb"(?:[^\r\n]*+\r?\n?){%d}" % _HEAD_ROWS)
@@ -34,7 +35,7 @@ def read_csv(source: str, data: bytes, header_words: set[str]) -> RawTable:
     position = _find_header(heads[delimiter], header_words)[1]
     header = heads[delimiter][position] if heads[delimiter] else []
     if "\0" in "".join(header):
-        raise ValueError("it is not text, or is UTF-16 that needs --encoding utf-16-le")
+        raise ValueError(NOT_TEXT)
     if _is_padded(header):
         inside = rb"[^%b\r\n]" % delimiter.encode()
         data = re.sub(rb"(?<!%b) *+(%b)?|(?<! ) ++(?!%b)" % (inside, _QUOTED, inside), rb"\1", data)
@@ -145,7 +146,10 @@ def read_excel(source: str, file: BinaryIO, header_words: set[str]) -> RawTable:
     """Read the one visible sheet of a workbook that has the expected columns."""
     import openpyxl
 
-    check_bytes(source, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+    archive = zipfile.ZipFile(file)
+    check_bytes(source, sum(part.file_size for part in archive.infolist()))
+    if "[Content_Types].xml" not in archive.namelist():
+        raise ValueError("it is an archive, or a workbook that is not .xlsx")
     with warnings.catch_warnings(action="ignore"):  # They concern styles that it cannot keep.
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         sheets = {}

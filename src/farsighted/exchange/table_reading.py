@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,9 @@ from farsighted.exchange.reading import Reading
 if TYPE_CHECKING:
     from farsighted.exchange.raw_table import RawTable
 
+_log = logging.getLogger(__name__)
+
+NOT_TEXT = "it is not text, or is UTF-16 that needs --encoding utf-16-le"
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]\["\d])')
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
@@ -100,9 +104,15 @@ def as_utf8(source: str, data: bytes, encoding: str | None) -> bytes:
     plain = [] if encoding and b"\0" in data[:1000] else ["utf-8"]
     for name in marked[:1] or [*plain, *filter(None, [encoding])]:
         try:
-            return data if name == "utf-8" and data.isascii() else data.decode(name).encode()
+            text = data if name == "utf-8" and data.isascii() else data.decode(name).encode()
         except UnicodeDecodeError as error:
             before = error.object[: error.start].decode(name, "replace")
+            continue
+        if name == encoding != "utf-8" and not marked:
+            _log.info("%s is not UTF-8, so it was read as %s.", source, name)
+        return text
+    if not marked and b"\0" in data[:1000]:
+        raise ValueError(NOT_TEXT)
     row = len(re.split(r"\r\n|\r|\n", re.sub(r'"[^"]*("|\Z)', "", before)))
     remedy = "repair it" if marked else "give its encoding, as in --encoding cp1252"
     raise InputError(

@@ -59,6 +59,10 @@ def _families(names: list[str]) -> dict[str, list[str]]:
     for name in names:
         if match := re.fullmatch(r"(\D*)(\d+)\]?", name):
             members[name_key(match[1])].append((int(match[2]), name))
+    # Bare numbers that are out of order and leave gaps are a first row of data.
+    bare = [number for number, _ in members.get("", ())]
+    if bare and bare != sorted(set(bare)) and sorted(bare) != list(range(min(bare), max(bare) + 1)):
+        del members[""]
     return {prefix: [name for _, name in sorted(each)] for prefix, each in members.items()}
 
 

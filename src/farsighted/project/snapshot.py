@@ -12,7 +12,7 @@ from farsighted.errors import DamagedError
 from farsighted.project.schema import stored_schema
 from farsighted.project.store import Store
 from farsighted.project.store.vector_file import VectorFile, rows_in, vector_files
-from farsighted.project.where import Where, matching_keys
+from farsighted.project.where import Where, conditions, matching_keys
 
 _SECONDS_FRESH_WHILE_EMBEDDING = 60
 
@@ -68,7 +68,9 @@ class Snapshot:
 
     def mask(self, where: Where) -> np.ndarray:
         """Which rows meet the conditions, whether or not they are usable."""
-        return matching_keys(self._store, where)[self.keys] if where else np.ones_like(self.usable)
+        if not conditions(where):
+            return np.ones_like(self.usable)
+        return matching_keys(self._store, where)[self.keys]
 
     def will_do(self, store: Store) -> bool:
         """Whether to keep using it. A new one costs the learner's set-up again."""

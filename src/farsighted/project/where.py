@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import datetime
+import logging
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from farsighted.errors import InputError
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from farsighted.project.store import Store
 
 Where = str | Sequence[str] | Mapping[str, Any] | None
+
+_log = logging.getLogger(__name__)
 
 _COMPARISON = r"\s*(!=|<=|>=|==|=|<|>)\s*(.*?)\s*"
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?)?)?")
@@ -34,7 +37,7 @@ def conditions(where: Where) -> list[str]:
     """The conditions as strings, to store or compare."""
     if isinstance(where, Mapping):
         return [text for name, value in where.items() for text in _spell(name, value)]
-    texts = [where] if isinstance(where, str) else list(where or ())
+    texts = [where] if isinstance(where, str) else list(() if where is None else where)
     if not all(isinstance(text, str) for text in texts):
         raise InputError(f"where must be a mapping, or strings such as 'site=river', not {where!r}")
     return texts
@@ -54,6 +57,8 @@ def matching_keys(store: Store, where: Where) -> np.ndarray:
         for first, cells in store.metadata.runs(column):
             run = meets[first : first + len(cells)]
             run[:] = _test(cells, wanted)[: len(run)]
+        if not meets[1:].any():
+            _log.warning("No item meets %s.", ", ".join("".join(each) for each in wanted))
         mask &= meets
     mask[0] = False
     return mask
@@ -64,8 +69,8 @@ def _spell(column: str, value: Any) -> Iterator[str]:
         high = "<" if isinstance(value, range) else "<="
         bounds = ((">=", value.start), (high, value.stop))
         yield from (f"{column}{sign}{_text(end)}" for sign, end in bounds if end is not None)
-    elif isinstance(value, list | tuple | set | frozenset):
-        if not value:
+    elif isinstance(value, Iterable) and not isinstance(value, str):
+        if not (value := list(value)):
             raise InputError(f"where gives no value for {column!r}: name at least one")
         yield from sorted(f"{column}={_text(each)}" for each in value)
     else:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from farsighted import media
+from farsighted import exchange, media
 from farsighted.cluster import Cluster
 from farsighted.errors import FarsightedError, InputError, ProjectError
 from farsighted.project.ingest import removing, views
@@ -133,7 +133,10 @@ class Ingest:
         )
         if options.label_level:
             listing.labels = folder_labels(listing, options.label_level)
-        if not self._only_describes(listing):
+        is_known_table = bool(source.key) and not source.from_frames
+        if store and not is_known_table:
+            _refuse_own_sheet(store, listing)
+        if is_known_table or not self._only_describes(listing):
             check_listing(listing, source, current)
             _check_costs(listing, settings["cost_unit"])
         elif listing.columns and listing.columns.label and "label_column" not in reading:
@@ -346,10 +349,25 @@ def _only_warning() -> Iterator[None]:
         _log.warning("Some items are left out until you add their source again: %s", error)
 
 
+def _refuse_own_sheet(store: Store, listing: Listing) -> None:
+    """Its labels may be stale or the model's, and its costs are those of one batch."""
+    keys = listing.metadata.get("key") or listing.names
+    if "check" in listing.metadata and store.item_of(str(keys[0])) is not None:
+        raise InputError(
+            "this table was written by the project: record its labels with 'import'; "
+            "to add columns to the items, keep only those and 'key'"
+        )
+
+
 def _keys_by_id(store: Store, listing: Listing) -> np.ndarray:
     by_key = {name: key for name in listing.names if (key := store.item_of(name))}
     existing = store.items.ids_of(by_key.values())
     keys = store.items.keys_of(listing.names) | {n: k for n, k in by_key.items() if k in existing}
+    if strays := [name for name in listing.names if name not in keys]:
+        matcher = exchange.IdMatcher(store.items.all_ids())
+        meant = {name: id for name in strays if (id := matcher.match(name)) is not None}
+        known = store.items.keys_of(meant.values())
+        keys |= {name: known[id] for name, id in meant.items()}
     removed = store.items.removed_among(keys.values())
     found = (keys.get(name, NEW) for name in listing.names)
     return np.array([LEFT_OUT if key in removed else key for key in found], dtype=np.int64)

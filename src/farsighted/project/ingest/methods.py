@@ -119,7 +119,7 @@ class IngestMethods(ProjectBase):
         int
             How many items were removed.
         """
-        ids = [ids] if isinstance(ids, str) else list(ids)
+        ids = [str(ids)] if isinstance(ids, str | Integral) else list(ids)
         if not ids and not conditions(where):
             raise InputError("say which items to remove: give their ids, or --where")
         with self._opening:

@@ -16,13 +16,13 @@ from farsighted.project.store import Store
 from farsighted.project.store.items import StoredItem
 from farsighted.project.store.sources import FRAME_FILES
 from farsighted.project.store.vector_file import VectorFile, delete_unused_files, vector_files
-from farsighted.project.where import Where, matching_keys
+from farsighted.project.where import Where, conditions, matching_keys
 
 
 def remove(store: Store, ids: Iterable[str], where: Where, erase: bool) -> int:
     """Remove the items that are named and, given both, also meet the conditions."""
     items = {item.key: item for item in store.find(ids, removed=True)}
-    if where:
+    if conditions(where):
         meets = matching_keys(store, where)
         among = items or store.items.by_key(np.flatnonzero(meets).tolist())
         items = {key: item for key, item in among.items() if meets[key]}

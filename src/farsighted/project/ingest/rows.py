@@ -184,7 +184,8 @@ def check_files(entries: list[Entry], source: Source) -> None:
     if "://" not in first and all(entry.size is None for entry in entries):
         base = "the working folder" if source.from_frames else "the table's folder"
         raise InputError(
-            f"none of the files exists, {first} for one: write paths in full, or relative to {base}"
+            f"none of the files exists, {first} for one: write paths in full, or relative to "
+            f"{base}; if they are not the items, pass --text-column or --vector-column"
         )
     if len({media.handler_for(kind).modality for kind in {entry.kind for entry in entries}}) > 1:
         raise InputError("the table mixes text files with pictures: give each kind its own project")

@@ -1,5 +1,6 @@
 """Telling what a source is, listing it by the schema, and whether the project knows it already."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
@@ -21,6 +22,7 @@ from farsighted.project.store.items import Entry, StoredItem
 from farsighted.project.store.sources import FRAME_FILES, Source
 from farsighted.vectors import is_sparse
 
+_log = logging.getLogger(__name__)
 _FILES_COMPARED = 20
 _FOLDER_OPTIONS = ("kind", "clip")
 
@@ -33,7 +35,9 @@ def source_at(place: Any, project: Path) -> Source:
         return Source(str(place).rstrip("/"), is_folder=True)
     path = Path(place).expanduser().resolve()
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a long name)
-        raise InputError(f"{place} does not exist: give a folder, a table or a .npy file")
+        raise InputError(
+            f"{place} does not exist: give a folder, a table or a .npy file (in Python, a list too)"
+        )
     return Source(str(path), path.is_dir())
 
 
@@ -65,6 +69,8 @@ def list_source(
             listing = rows.list_npy_files(shards, in_folder=True)
     elif path.suffix.lower() == ".npy":
         listing = rows.list_npy_files([path], in_folder=False)
+    elif media.kind_of(source.location) in ("image", "video"):
+        raise InputError(f"{path.name} is a single file: give its folder, or a table of paths")
     else:
         listing = _list_table(path, source, schema, multilabel)
     if not listing:
@@ -78,7 +84,10 @@ def check_listing(listing: Listing, source: Source, schema: Schema | None) -> No
     """Refuse a listing whose items cannot stand beside the project's."""
     if schema and listing.kind is None:
         name = "the frame" if source.from_frames else Path(source.location).name
-        raise _expected_columns(schema, source).missing_from(name)
+        error = _expected_columns(schema, source).missing_from(name)
+        if source.key and not source.from_frames:
+            raise error
+        raise InputError(f"{error}. Nor do its ids, such as {listing.names[0]!r}, name any item")
     if listing.files and not listing.width and (listing.columns or source.from_frames):
         rows.check_files(listing.files, source)
     if schema:
@@ -162,6 +171,8 @@ def recognise(store: Store, found: Source) -> Source:
     known = same[0] if same else next(moved, None)
     if known is None:
         return found
+    if not same:
+        _log.info("These are the files of %s, which are now read from here.", known.location)
     # Each frame is read afresh, since it may be quite unlike the last.
     options = {} if known.from_frames else known.options
     return replace(known, location=found.location, options=options)

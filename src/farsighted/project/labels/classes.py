@@ -18,7 +18,9 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 
 
 def canonical(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
+    if not isinstance(name, str):
+        raise InputError(f"a class's name must be text, not {name!r}")
+    return unicodedata.normalize("NFC", str(name))
 
 
 def some_of(things: list[str], separator: str = ", ", most: int = 5) -> str:

@@ -24,7 +24,7 @@ from farsighted.project.consensus import (
     standing,
 )
 from farsighted.project.labels.classes import ClassNames, some_of
-from farsighted.project.labels.matching import Ids, match_rows
+from farsighted.project.labels.matching import Ids, match_rows, refuse_misplaced
 from farsighted.project.labels.recording import record
 from farsighted.project.records import Action, Answer, ImportReport, LabelNames
 from farsighted.project.store import Store
@@ -92,7 +92,9 @@ def first_unimported(store: Store, file: Path) -> str | None:
     keys, _ = match_rows(store, rows, None, "now")
     histories, classes = store.answers.histories({key for key in keys if key}), ClassNames(store)
     for row, key in zip(rows, keys, strict=True):
-        if not any(_says(old, row.labels, classes) for old in histories[key or 0]):
+        who = row.annotator and store.annotators.spelling(row.annotator)
+        own = (old for old in histories[key or 0] if who in (None, old.annotator))
+        if not any(_says(old, row.labels, classes) for old in own):
             return row.place
     return None
 
@@ -188,9 +190,12 @@ class _Import:
 
     def _match(self, rows: Sequence[LabelRow]) -> tuple[list[tuple[LabelRow, int]], list[LabelRow]]:
         store = self._store
-        checksum = xxh3_128_hexdigest(ascii([(row.id, row.labels) for row in rows]).encode())
+        refuse_misplaced(store, rows, self._options.ids)
+        # Keys count, as a sheet that has them says nothing of when its ids were written.
+        content = [(row.key, row.id, row.labels) for row in rows]
+        checksum = xxh3_128_hexdigest(ascii(content).encode())
         as_of = store.answers.first_imported(checksum)
-        if as_of is None and all(row.in_batch and not row.key for row in rows):
+        if as_of is None and all(row.in_batch and not (row.key or row.check) for row in rows):
             as_of = store.setting("keys_since")  # Only format 1 wrote batches without keys.
         keys, as_of = match_rows(store, rows, as_of, self._options.ids)
         store.answers.note_import(checksum, as_of)
@@ -226,14 +231,18 @@ class _Import:
         for row, item in rows:
             who = person(row.annotator or self._options.annotator)
             new = _Said(row, item, who, "skip" if row.skipped else labelling, encode(row.labels))
-            first = said.setdefault((item, who, new.action, row.made_at), new)
-            if first.classes != new.classes:
-                remedy = "put them in one cell" if self._multilabel else "keep one of them"
-                raise InputError(
-                    f"{first.row.place} and {row.place} give {row.id!r} different labels from one "
-                    f"person: {remedy}, or say who gave each in an annotator column"
-                )
+            self._refuse_conflict(said.setdefault((item, who, new.action, row.made_at), new), new)
+        for one in said.values():  # A row without a time is neither before nor after another.
+            self._refuse_conflict(said.get((one.item, one.annotator, one.action, None), one), one)
         return list(said.values())
+
+    def _refuse_conflict(self, first: _Said, second: _Said) -> None:
+        if first.classes != second.classes:
+            remedy = "put them in one cell" if self._multilabel else "keep one of them"
+            raise InputError(
+                f"{first.row.place} and {second.row.place} give {second.row.id!r} different labels "
+                f"from one person: {remedy}, or say who gave each in an annotator column"
+            )
 
     def _outcome(self, said: _Said, history: Sequence[Logged]) -> _Outcome:
         if not history or said.row.made_at is not None:
@@ -267,6 +276,8 @@ class _Import:
         from_here = [old for old in imported if (old.token or "").startswith(self._origin)]
         if from_here:
             return "outdated" if is_same(from_here[-1]) else "new"
+        if said.action == "review" and said.row.check is None:
+            return "new"  # A review written afresh is the way back to any earlier label.
         # Whoever changed a row that showed the present label knew of that label.
         saw_present = said.row.check == exchange.label_check(self._classes.as_now(agreed) or ())
         return "outdated" if any(map(is_same, imported)) and not saw_present else "new"

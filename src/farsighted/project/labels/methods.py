@@ -12,7 +12,7 @@ from farsighted.project.records import Answer, ImportReport, LabelClass, LabelNa
 
 
 class LabelMethods(ProjectBase):
-    def record(self, answers: Iterable[Answer]) -> int:
+    def record(self, answers: Answer | Iterable[Answer]) -> int:
         """Log all of the answers or none.
 
         Returns
@@ -20,7 +20,8 @@ class LabelMethods(ProjectBase):
         int
             How many were new. They are on disk by then.
         """
-        return recording.record(self._store, list(answers))
+        listed = [answers] if isinstance(answers, Answer) else list(answers)
+        return recording.record(self._store, listed)
 
     def import_labels(
         self,
@@ -47,7 +48,7 @@ class LabelMethods(ProjectBase):
         accept_predictions : bool
             In the output of `predict`, also take the rows that nobody changed.
         ids : {"now", "earlier"}, optional
-            Which items a file without keys means, where its ids have passed to other items.
+            Which items a file means, if it lacks this project's keys and its ids leave doubt.
         **reading
             The other options of ``farsighted import``, such as ``label_column``.
 

@@ -3,9 +3,10 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from numbers import Real
 from typing import get_args
 
 from farsighted.errors import InputError
@@ -58,9 +59,9 @@ def record(store: Store, answers: Sequence[Answer], free: bool = False) -> int:
                 answer.action,
                 encode(answer.labels) if by_key is None else classes.check_keys(by_key),
                 person(answer.annotator),
-                now if answer.made_at is None else min(answer.made_at, now),
+                now if answer.made_at is None else min(float(answer.made_at), now),
                 answer.token,
-                answer.seconds,
+                None if answer.seconds is None else float(answer.seconds),
                 item.key in audits and answer.action in LABELLING,
                 0.0 if free else _spent(answer, item, in_money),
                 answer.undoes,
@@ -84,15 +85,22 @@ def record(store: Store, answers: Sequence[Answer], free: bool = False) -> int:
 
 
 def _checked(answer: Answer, multilabel: bool) -> Answer:
+    if not isinstance(answer, Answer):
+        raise InputError(f"{answer!r} is not an answer: give Answer(id, labels)")
     if answer.action not in _ACTIONS:
         raise InputError(f"action must be one of {_ACTIONS}, not {answer.action!r}")
-    if answer.seconds is not None and not 0 <= answer.seconds < math.inf:
-        raise InputError(f"{answer.id!r} cannot have taken {answer.seconds} seconds")
-    if answer.made_at is not None and not math.isfinite(answer.made_at):
-        raise InputError(f"{answer.id!r} cannot have been answered at {answer.made_at}")
+    if answer.seconds is not None and not (_is_number(answer.seconds) and answer.seconds >= 0):
+        raise InputError(f"{answer.id!r} cannot have taken {answer.seconds!r} seconds")
+    if answer.made_at is not None and not _is_number(answer.made_at):
+        raise InputError(
+            f"{answer.id!r} cannot have been made at {answer.made_at!r}: give seconds since 1970"
+        )
     if answer.action not in LABELLING:
         return replace(answer, labels=(), class_keys=None)
-    labels = (answer.labels,) if isinstance(answer.labels, str) else tuple(answer.labels)
+    given: object = answer.labels
+    labels = (
+        tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    )
     if answer.class_keys is not None:
         labels = ()
     if not all(isinstance(name, str) for name in labels):
@@ -102,7 +110,11 @@ def _checked(answer: Answer, multilabel: bool) -> Answer:
             f"{answer.id!r} has {count} labels, but this project takes one an item: "
             "for several, start a project with --multilabel"
         )
-    return answer if labels == answer.labels else replace(answer, labels=labels)
+    return answer if labels is given else replace(answer, labels=labels)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 def _unseen(store: Store, answers: list[Answer]) -> list[Answer]:
@@ -150,4 +162,4 @@ def _spent(answer: Answer, item: StoredItem, in_money: bool) -> float:
     cost = item.cost or 0.0
     if in_money or answer.seconds is None:
         return cost if answer.action == "label" else 0.0
-    return min(answer.seconds, max(_MOST_SECONDS, _MOST_TIMES_THE_COST * cost))
+    return min(float(answer.seconds), max(_MOST_SECONDS, _MOST_TIMES_THE_COST * cost))

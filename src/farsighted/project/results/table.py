@@ -84,15 +84,27 @@ class Table:
         labels, keys = (
             self[name] if name in self._columns else [None] * len(self) for name in ("label", "key")
         )
-        items, videos = [], set()
+        items, videos, lacking = [], set(), []
         for id, label, key, media in zip(self["id"], labels, keys, self._media(), strict=True):
-            if media is None:
-                raise InputError(f"{id!r} has no file or text to put in a folder: write a table")
+            if media is None or _is_gone(media.path):
+                lacking.append(id)
+                continue
             names = (label,) if isinstance(label, str) else label or ()
             shown = media.path, media.text, media.start, media.end
             items.append(exchange.ExportItem(id, names, *shown, key))
             if media.kind == "video":
                 videos.add(media.path)
+        if lacking and not items:
+            raise InputError(
+                f"{lacking[0]!r} has no file or text to put in a folder, nor has any other row: "
+                "if the source has moved or changed, add it again; otherwise write a table"
+            )
+        if lacking:
+            _log.warning(
+                "Left out %d item(s) whose file is gone or overwritten, %r for one.",
+                len(lacking),
+                lacking[0],
+            )
         if format == "folders":
             exchange.write_class_folders(items, folder, link, copy=copy_media)
             return
@@ -108,6 +120,10 @@ class Table:
             _log.info(
                 "A dataset holds one kind of file, so the videos are in %s", folder / "videos"
             )
+
+
+def _is_gone(path: str | None) -> bool:
+    return path is not None and "://" not in path and not Path(path).exists()
 
 
 def check_format(file: Path | None, format: str | None) -> str:
