@@ -68,12 +68,16 @@ def test_whole_numbers_with_no_header_do_not_lose_their_first_row(blank, sheet):
         blank.add(sheet([[5, 3, 8], [1, 2, 2]]))
 
 
-def test_a_pandas_index_of_text_gives_the_ids(blank, caplog):
+def test_a_pandas_index_of_text_gives_the_ids(blank):
     frame = pd.DataFrame({"x": [0, 1, 3], "y": [1, 0, 2]}, index=["b", "a", "c"])
     blank.add(frame)
     blank.import_labels(pd.Series({"a": "ant"}, name="label"))
     assert blank.labels() == {"a": ("ant",)}
-    assert blank.predict(frame.set_axis([7, 2, 3]))["id"] == ["0", "1", "2"]
+
+
+def test_a_pandas_index_of_numbers_is_said_not_to_give_the_ids(blank, caplog):
+    blank.add(pd.DataFrame({"x": [0, 1, 3], "y": [1, 0, 2]}, index=[7, 2, 3]))
+    assert blank.items(["0"])
     assert "rows' positions" in caplog.text
 
 
