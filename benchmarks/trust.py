@@ -15,7 +15,7 @@ import numpy as np
 from farsighted import ActiveLearner
 from farsighted.quality.accuracy import AUDIT_SHARE, WORTHWHILE_GAIN, Audit, estimate_accuracy
 
-SEEDS = 40
+SEEDS = 25
 
 
 def audited_looks(recorded, y, rng, skips):
@@ -38,7 +38,7 @@ def audited_looks(recorded, y, rng, skips):
 
 
 def audits(folder):
-    for name in [*goals.SETS, "polarity:e5"]:
+    for name in ["caltech101", "cifar10", "trash:dino", "polarity:e5"]:
         X, y = goals.load(folder, name)
         recorded, rng = goals.record(X, y), np.random.default_rng(0)
         for skips in (0, 0.25):

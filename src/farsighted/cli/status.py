@@ -13,7 +13,7 @@ from farsighted.cli.output import count, show
 
 _SKIPPED_SHOWN = 10
 _OUTLOOKS = {
-    "pays": "more labelling still pays: doubling the labels should add a point or more",
+    "pays": "more labelling probably pays: doubling the labels should add a point or more",
     "flat": "levelling off: doubling the labels should add under a point",
     "unknown": "too few audits yet to tell whether more labelling pays",
 }

@@ -22,6 +22,8 @@ _FRESH = 0.4
 _MOST_UNSEEN = 0.1
 _CURVE_POINTS = 30
 _FEWEST_FOR_TREND = 10
+# Advice to go on takes less certainty than advice to stop, since the next look can correct it.
+_LIKELY = 0.75
 # Learning curves ``error = floor + excess * (labels / today's labels) ** -rate``.
 _CURVES = list(
     product(
@@ -120,7 +122,7 @@ def estimate_accuracy(
         # A point is one audit in a hundred, so fewer could not tell.
         if (is_flat and len(answered) * WORTHWHILE_GAIN >= 1) or overall.low >= 1 - WORTHWHILE_GAIN:
             pays = False
-        elif chance >= CONFIDENCE:
+        elif chance >= _LIKELY:
             pays = True
     curve = _curve(audits) | {max(audit.spent for audit in answered): overall}
     shown = gain if len(trend) >= _FEWEST_FOR_TREND else None
