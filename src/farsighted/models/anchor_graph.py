@@ -177,7 +177,8 @@ def build_graph(pool: Pool) -> AnchorGraph:
     nearly = [v for v in dense if v in pool.partial and present(pool.views[v]).mean() > _NEARLY_ALL]
     for name in ([name for name in complete if name in dense] or complete) + nearly:
         arrays = pool.saved("graph", [VERSION], partial(_build_view, pool, name, rows), name)
-        graphs[name] = ViewGraph(*(arrays.get(part.name) for part in fields(ViewGraph)))
+        parts: list[Any] = [arrays.get(part.name) for part in fields(ViewGraph)]
+        graphs[name] = ViewGraph(*parts)
         priors[name] *= float(np.clip(arrays["structure"][0] / c.STRUCTURE, 0.1, 1))
         links[name] = np.zeros(len(pool), dtype=_link_type(arrays["nearest"].shape[1]))
         for part in ("nearest", "weights"):

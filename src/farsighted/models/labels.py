@@ -96,7 +96,7 @@ def read_descriptions(
 ) -> tuple[str, dict[Hashable, np.ndarray]]:
     """Check a user's descriptions, and return their view and each class's vector."""
     view = next(iter(widths)) if view is None and len(widths) == 1 else view
-    if view not in widths:
+    if view is None or view not in widths:
         raise InputError(f"view must be one of {', '.join(widths)}, not {view!r}")
     if widths[view] is None:
         raise InputError("only vectors can be described: teach an example of each class instead")

@@ -66,7 +66,7 @@ def guess_from_names(pool: Pool, labels: Labels, partial: tuple[str, ...]) -> Gu
     found, offsets, alignment = trained
     slopes = np.zeros((len(found), len(described)), dtype=np.float32)
     # Classes with no description share the chance that none of the others fits.
-    rest = -30 if labels.multilabel else -np.log(max(1, np.count_nonzero(~described)))
+    rest = -30 if labels.multilabel else -np.log(max(1, int((~described).sum())))
     shift = np.full(len(described), rest, dtype=np.float32)
     slopes[:, described], shift[described] = found, offsets
     return Guesses(slopes, shift, labels.multilabel, np.ones_like(shift), alignment)

@@ -58,8 +58,8 @@ class Layout:
         for name, view in given.items():
             self._check_columns(name, _columns(view))
         checked = check_views(given if isinstance(items, Mapping | Views) else items)
-        views = _by_name(checked, LONE).values()
-        views = {name: self._conformed(name, view) for name, view in zip(given, views, strict=True)}
+        parts = _by_name(checked, LONE).values()
+        views = {name: self._conformed(name, view) for name, view in zip(given, parts, strict=True)}
         if self.plain:
             return views[LONE]
         absent = np.full(len(checked), -1)

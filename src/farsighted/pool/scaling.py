@@ -53,7 +53,7 @@ class TableScaling:
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         squashed = _MOST_DEVIATIONS * np.tanh((rows - self.centre) * self.scale / _MOST_DEVIATIONS)
-        constant = np.full(len(rows), max(1, np.count_nonzero(self.scale)) ** 0.5)
+        constant = np.full(len(rows), max(1, int(np.count_nonzero(self.scale))) ** 0.5)
         return unit_rows(np.column_stack([squashed, constant]))
 
 
