@@ -103,6 +103,15 @@ def test_a_fresh_queue_is_sized_at_the_learned_pace(server, project, truth):
     assert 8 <= len(settled(server, "ana", 900, "seconds").cards) <= 32
 
 
+def test_small_top_ups_keep_spot_checks_to_a_tenth(server, label):
+    audits = []
+    while len(audits) < 150:
+        cards = settled(server, "ana", 900, "seconds").cards[:5]
+        audits += [card.audit for card in cards]
+        label(server, "ana", [card.item.id for card in cards])
+    assert np.mean(audits) == pytest.approx(0.1, abs=0.05)
+
+
 def test_a_new_tab_takes_over_begun_work_and_the_old_one_lets_go(server):
     first = keys(settled(server, "ana"))
     second = keys(settled(server, "ana", tab="2", holding=first[:2]))

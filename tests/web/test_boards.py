@@ -170,6 +170,17 @@ def test_an_open_page_follows_a_rename(in_grid, taught):
     assert {taught.labels()[id] for id in ids} == {("crimson",)}
 
 
+def test_a_new_class_goes_to_the_selected_thumbnails(in_grid, taught):
+    ana = in_grid(taught)
+    ids = ana.suggested_ids()[1:3]
+    for id in ids:
+        ana.tile(id).click()
+    ana.page.keyboard.type("/mauve")
+    ana.press("Shift+Enter")
+    expect(ana.page.locator("#unconfirmed")).to_have_text("2 unconfirmed")
+    assert [ana.tile(id).inner_text() for id in ids] == ["mauve"] * 2
+
+
 def test_unconfirmed_fixes_outlast_everything(in_grid, serve, taught):
     ana = in_grid(site := serve(taught))
     fixed, skipped, *_ = ana.suggested_ids()

@@ -1,3 +1,4 @@
+import json
 import signal
 import subprocess
 import sys
@@ -156,3 +157,13 @@ def test_a_spot_check_answered_during_a_restart_is_still_one(visit, serve, taugh
     ana.saved()
     ana.go("Progress")
     expect(ana.page.locator(".figures")).to_contain_text("1 spot check")
+
+
+def test_answers_that_an_older_page_left_unsent_are_sent(visit, project):
+    ana = visit(project)
+    answer = {"id": "red-0", "annotator": "Ana", "action": "label", "labels": ["blue"]}
+    entry = f"farsighted:{project.uid}:answer:t", json.dumps(answer | {"token": "t", "order": 1})
+    ana.page.evaluate("entry => localStorage.setItem(...entry)", list(entry))
+    with ana.page.expect_response("**/api/answers*"):
+        ana.page.reload()
+    assert project.labels() == {"red-0": ("blue",)}

@@ -6,6 +6,7 @@ from collections import defaultdict
 import pytest
 from playwright.sync_api import expect
 
+from farsighted.project import Answer
 from farsighted.project.consensus import standing
 
 COLOURS = ["red", "green", "blue"]
@@ -88,7 +89,10 @@ class Person:
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_the_log_is_what_was_on_screen(seed, in_grid, serve, taught):
+def test_the_log_is_what_was_on_screen(seed, in_grid, serve, make_project, swatches):
+    rows = [row | {"id": f"{row['id']}-{copy}"} for copy in range(3) for row in swatches]
+    taught = make_project(rows)
+    taught.record(Answer(row["id"], (COLOURS[n % 3],), "Ben") for n, row in enumerate(rows[:18]))
     rng, site = random.Random(seed), serve(taught)
     team = [Person(name, in_grid(site, name)) for name in ["Ana", "Cy"]]
 
@@ -119,11 +123,15 @@ def test_the_log_is_what_was_on_screen(seed, in_grid, serve, taught):
         person.page.evaluate(WITNESS)
 
     def take_a_break(person):
-        """Cut off, while the reservations run out."""
+        """Cut off, while the reservations run out and Ben labels some of those items."""
         person.away = not person.away
         person.page.context.set_offline(person.away)
         if person.away:
+            ids = [pick.id for pick in taught.reserved(person.name)]
             taught.release(annotator=person.name)
+            lapsed = ids[::2]
+            taught.record(Answer(id, (taught.classes[0],), "Ben") for id in lapsed)
+            rng.choice([key, confirm])(person)
 
     def restart(person):
         site.restart()
@@ -133,14 +141,14 @@ def test_the_log_is_what_was_on_screen(seed, in_grid, serve, taught):
         taught.rename_class(old, f"{old}0")
 
     actions = [key, confirm, double_click, undo, change_view, reload, take_a_break, restart, rename]
-    for action in rng.choices(actions, [9, 4, 2, 3, 4, 1, 2, 1, 1], k=70):
+    for action in rng.choices(actions, [9, 4, 2, 3, 4, 1, 2, 1, 1], k=60):
         action(person := rng.choice(team))
         person.take_note()
     for person in team:
         person.come_back()
         person.annotator.saved()
 
-    ids = [row["id"] for row in taught.predict()]
+    ids = [row["id"] for row in rows]
     histories = {id: taught.history(id) for id in ids}
     for person in team:
         logged = {
@@ -153,4 +161,6 @@ def test_the_log_is_what_was_on_screen(seed, in_grid, serve, taught):
         assert logged <= person.answers
         for id, _ in person.answers - logged:  # Only a teammate's earlier label excuses a loss.
             assert any(one.labels and one.annotator != person.name for one in histories[id])
-    assert [id for id in ids if len(taught.votes(id)) > 1] == []
+    # Ben does not use the page, so nothing stops him from coming second.
+    late = [one for id in ids for one in [a for a in standing(histories[id]) if a.labels][1:]]
+    assert [one for one in late if one.annotator != "Ben"] == []

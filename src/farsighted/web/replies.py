@@ -24,7 +24,7 @@ def problem(status: int, text: str) -> Json:
     return Json({"problem": text}, status)
 
 
-def viewer_of(kind: str) -> str:
+def viewer_of(kind: Any) -> str:
     return "vector" if kind == "vector" else handler_for(kind).viewer
 
 

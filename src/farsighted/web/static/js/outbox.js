@@ -5,6 +5,7 @@ import { post } from "./api.js";
 import { classes } from "./classes.js";
 import { Watched, sleep, toast } from "./dom.js";
 import { drafts } from "./drafts.js";
+import { session } from "./session.js";
 import { SharedMap } from "./storage.js";
 
 const MOST_AT_ONCE = 100;
@@ -71,8 +72,12 @@ class Outbox extends Watched {
     this.changed();
   }
 
-  #settle({ token, key, annotator, action, classes, chosen }, refusal) {
+  #settle({ token, key, annotator, action, classes, chosen, seconds }, refusal) {
     if (refusal) {
+      if (this.#own.has(token) && session.isNamed(annotator)) {
+        const labelled = Math.max(0, session.labelled - (action === "label"));
+        session.update({ labelled, logged: session.logged - seconds });
+      }
       this.#refused.add(token);
       // What the person chose is kept for them to look at again. A mere suggestion is not.
       if (refusal.stale && chosen) {

@@ -23,6 +23,7 @@ export class GridView extends TiledView {
   #interlude = null;
   #ahead = new Preloads("small");
   #timer = null;
+  #headings = null;
   element = el(
     "div.view.floating",
     {},
@@ -33,7 +34,7 @@ export class GridView extends TiledView {
   constructor() {
     super("grid");
     for (const source of [queue, connection]) source.watch(() => this.active && this.#follow());
-    classes.watch(() => this.active && this.#layOut(this.board.tiles.map(({ card }) => card.key)));
+    classes.watch(() => this.active && this.#followClasses());
   }
 
   enter() {
@@ -147,6 +148,12 @@ export class GridView extends TiledView {
     else this.#layOut();
   }
 
+  // A new class changes no heading, and must not cost the selection that it is meant for.
+  #followClasses() {
+    const cards = this.board.tiles.map(({ card }) => card);
+    if (headings(cards) !== this.#headings) this.#layOut(cards.map(({ key }) => key));
+  }
+
   /** Lay out the next page, or these items again. */
   #layOut(keys = []) {
     const again = keys.map((key) => queue.get(key)).filter(Boolean);
@@ -157,7 +164,7 @@ export class GridView extends TiledView {
     queue.show(isEmpty ? [] : cards);
     if (isEmpty) this.#showInterlude();
     else {
-      this.#interlude = null;
+      [this.#interlude, this.#headings] = [null, headings(cards)];
       this.board.clear();
       const tile = (card) => new Tile(card, this.#ahead.of(card));
       const groups = packed(bySuggestion(cards), this.board.columns);
@@ -200,6 +207,9 @@ function packed(groups, columns) {
   }
   return rows.flat();
 }
+
+const headings = (cards) =>
+  String(cards.map(({ suggestion }) => `${suggestion} ${spell(suggestion)}`).sort());
 
 function heading([{ suggestion }]) {
   if (!suggestion) return el("span.aside", {}, "No suggestion");

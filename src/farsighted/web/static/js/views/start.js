@@ -125,13 +125,14 @@ class GoalFields {
   #hunt = [labelled("Class to find", this.#find), labelled("What counts", this.#about)];
   #level = el("label.row.level", {}, this.#share, this.#shareText);
   #before = null;
+  #described = "";
   element = el("div.goal", {}, labelled("Goal", this.#kind), this.#hunt, this.#level, this.#names);
 
   read() {
     const { kind = "", target = 0.95, find = "" } = project.goal ?? {};
     [this.#kind.value, this.#find.value] = [kind, find ?? ""];
     this.#share.value = Number((100 * target).toFixed(6));
-    this.#about.value = (find && classes.named(find)?.description) || "";
+    this.#about.value = this.#described = (find && classes.named(find)?.description) || "";
     this.#draw();
     this.#before = JSON.stringify(this.#goal());
   }
@@ -149,7 +150,8 @@ class GoalFields {
     const share = Number((this.#share.valueAsNumber / 100).toFixed(8));
     const typed = this.#find.value.trim() || this.#find.placeholder;
     const find = classes.named(typed)?.name ?? typed;
-    const hunt = { find, recall: share, description: this.#about.value || null };
+    const description = this.#about.value === this.#described ? null : this.#about.value;
+    const hunt = { find, recall: share, description };
     return { accuracy: { accuracy: share }, recall: hunt }[this.#kind.value] ?? { find: null };
   }
 
