@@ -107,6 +107,7 @@ def test_a_hunt_is_answered_by_yes_and_no(visit, make_project, swatches, multila
     given = {}
     for _ in range(6):
         is_warm = colour(id := ana.shown()) == "red"
+        expect(ana.confirm_button).to_be_disabled()
         given[id] = ("warm",) if is_warm else no
         ana.press("y" if is_warm else "n")
     ana.go("Progress")

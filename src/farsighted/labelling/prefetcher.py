@@ -198,6 +198,8 @@ class Prefetcher:
         with self._changed:
             self._new_answers = 0
             held = [(one, card) for one in self._sessions.values() for card in one.cards.values()]
+        if (self._project.goal() or {}).get("kind") == "recall":
+            return  # A suggested "no" would cause the very misses that the goal is about.
         fresh = with_suggestions(self._project, [card for _, card in held])
         with self._changed:
             for (session, old), card in zip(held, fresh, strict=True):

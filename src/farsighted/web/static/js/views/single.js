@@ -2,7 +2,7 @@
 
 import { answers } from "../answers.js";
 import { connection, project } from "../api.js";
-import { NONE, chips, classes, spell, withClass } from "../classes.js";
+import { NONE, chip, chips, classes, spell, withClass } from "../classes.js";
 import { clock } from "../clock.js";
 import { el, fill, toast } from "../dom.js";
 import { drafts } from "../drafts.js";
@@ -230,7 +230,7 @@ export class SingleView {
   #confirmText() {
     if (!this.#viewer?.visible) return null;
     const ticked = this.#ticked();
-    if (ticked?.length) return `${project.multilabel ? "Confirm" : "Accept"} ${spell(ticked)}`;
+    if (ticked?.length) return project.multilabel ? `Confirm ${spell(ticked)}` : "Accept";
     return project.multilabel && (ticked || !classes.hunt) ? NONE.name : null;
   }
 
@@ -271,12 +271,12 @@ function prompt(card, viewer, isTheItem) {
   if (card.audit) return say("Spot check", "No suggestion: your answer tests the model.");
   if (card.second_opinion) return say("Second opinion", "No suggestion: your own view counts.");
   const suggestion = classes.now(card.suggestion);
-  if (suggestion) {
-    const sure = card.confidence != null && el("span.plain", {}, `${chance(card.confidence)} sure`);
-    return say("Suggestion", chips(suggestion), sure);
-  }
-  if (project.goal?.find && project.goal.stage === "auditing") {
-    return say("Checking for misses", "A random sample, so expect few finds.");
+  const sure = card.confidence == null ? "" : `, ${chance(card.confidence)} sure`;
+  if (suggestion) return say(`Suggestion${sure}`, chips(suggestion));
+  if (project.goal?.find) {
+    return project.goal.stage === "auditing"
+      ? say("Checking for misses", "A random sample, so expect few finds.")
+      : say("Looking for", chip(project.goal.find, classes.named(project.goal.find)?.key));
   }
   return say("No suggestion yet", "The model learns as you label.");
 }
