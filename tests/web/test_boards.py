@@ -276,7 +276,7 @@ def test_a_tile_that_a_teammate_has_changed_overwrites_nothing(visit, taught):
     ana.tile_ids()
     taught.record([Answer("red-30", ("red",), "Cy", action="review")])
     ana.press("Enter")
-    expect(ana.tiles.locator(".chip")).to_have_text("red")
+    expect(ana.tiles.locator(".caption > .chip")).to_have_text("red")
     assert taught.votes("red-30") == {"Cy": ("red",)}
 
 

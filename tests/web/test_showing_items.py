@@ -108,6 +108,7 @@ def test_a_file_name_with_undecodable_bytes(visit, tmp_path, monkeypatch):
         yield media.Embedded(np.array([0]), vectors, np.array([3.0]), hashes, [], prints)
 
     monkeypatch.setattr(media, "embed", embed)
+    monkeypatch.setattr(media, "can_embed_phrases", lambda *_: False)
     spec = media.ModelSpec("none", "1", media.PREPROCESSING)
     monkeypatch.setattr(media, "resolve_model", lambda *_, **__: spec)
     name = "caf\udce9 100%.png"

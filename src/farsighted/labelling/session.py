@@ -121,7 +121,8 @@ class Session:
     @property
     def spare(self) -> list[str]:
         """The items that can pass to someone else unnoticed, in order."""
-        in_use = {*self.request.in_use, *list(self.cards)[:1]}
+        # The page shows up to half of what it wants, and may not have said so yet.
+        in_use = {*self.request.in_use, *list(self.cards)[: max(1, self.request.want // 2)]}
         return [key for key in self.cards if key not in in_use]
 
     def top_up(self, choosing_seconds: float) -> int:
