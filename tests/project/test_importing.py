@@ -269,3 +269,28 @@ def test_numpy_values_are_recorded_as_plain_ones(project):
     assert project.status()["spent"] == 2
     with pytest.raises(InputError, match="must be text"):
         project.add_classes([0, 1])
+
+
+def test_yes_and_no_answer_a_goal_to_find_a_class(project, sheet):
+    project.set_goal(find="ant")
+    project.rename_class("ant", "emmet")
+    file = sheet([["id", "label"], *enumerate(["Yes", "no ", "1.0", "FALSE", "y", "0"])])
+    assert project.import_labels(file).new_classes == ()
+    assert project.export()["label"] == ["emmet", "not ant"] * 3
+    assert project.goal()["found"] == 3
+    project.check_output(file, None)
+
+
+def test_no_is_the_empty_set_among_several_labels(blank, vectors, sheet):
+    blank.add(vectors, multilabel=True)
+    blank.set_goal(find="ant")
+    blank.import_labels(sheet([["id", "label"], [0, "yes"], [1, "no"]]))
+    assert blank.labels() == {"0": ("ant",), "1": ()}
+
+
+def test_no_names_none_of_several_classes_and_1_is_a_class_among_numbers(project, sheet):
+    project.add_classes(["2", "3"])
+    project.set_goal(find="3")
+    with pytest.raises(InputError, match=r"row 2 says 'no'.*'not 3'"):
+        project.import_labels(sheet([["id", "label"], [0, "no"]]))
+    assert project.import_labels(sheet([["id", "label"], [0, "1"]])).new_classes == ("1",)

@@ -57,6 +57,12 @@ class ClassNames:
             )
         return self.key(name)
 
+    def negation(self, key: int) -> str | None:
+        """The class "not otter" beside "otter", whichever of them has been renamed since."""
+        names = [self.names[key], *(name for name, now in self._aliases.items() if now == key)]
+        found = (self.find(f"not {name}") for name in names)
+        return next((self.names[other] for other in found if other and other != key), None)
+
     def encode(self, labels: LabelNames) -> ClassKeys:
         return tuple(sorted({self.key(name) for name in labels}))
 

@@ -28,11 +28,13 @@ from farsighted.project.labels.matching import Ids, match_rows, refuse_misplaced
 from farsighted.project.labels.recording import record
 from farsighted.project.records import Action, Answer, ImportReport, LabelNames
 from farsighted.project.store import Store
+from farsighted.project.store.goals import Goals
 
 if TYPE_CHECKING:
     from farsighted.exchange import LabelRow
 
 _FROM_SOURCE, _FROM_SHEET = "source:", "sheet:"
+_YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
 _Outcome = Literal["new", "unchanged", "outdated"]
 
 
@@ -70,6 +72,7 @@ def import_sheet(store: Store, sheet: Sheet, options: ImportOptions) -> ImportRe
         raise InputError(f"ids must be 'now' or 'earlier', not {options.ids!r}")
     try:
         with store.transaction():
+            sheet = sheet._replace(rows=_with_yes_and_no(store, sheet.rows))
             return _Import(store, sheet, options).run()
     except InputError as error:
         raise InputError(f"nothing was imported from {sheet.name}: {error}") from error
@@ -89,7 +92,11 @@ def first_unimported(store: Store, file: Path) -> str | None:
     rows = [row for row in rows if not (row.skipped or _is_as_written(row))]
     if any(row.from_model and not row.check for row in rows):  # Format 1's predictions.
         return None
-    keys, _ = match_rows(store, rows, None, "now")
+    try:
+        rows = _with_yes_and_no(store, rows)
+        keys, _ = match_rows(store, rows, None, "now")
+    except InputError as error:
+        return str(error)
     histories, classes = store.answers.histories({key for key in keys if key}), ClassNames(store)
     for row, key in zip(rows, keys, strict=True):
         who = row.annotator and store.annotators.spelling(row.annotator)
@@ -97,6 +104,33 @@ def first_unimported(store: Store, file: Path) -> str | None:
         if not any(_says(old, row.labels, classes) for old in own):
             return row.place
     return None
+
+
+def _with_yes_and_no(store: Store, rows: Sequence[LabelRow]) -> list[LabelRow]:
+    """While the goal is to find a class, yes and no answer whether an item is one."""
+    goal, classes = Goals(store).get(), ClassNames(store)
+    if goal is None or goal.find is None:
+        return list(rows)
+    sought, negation = classes.names[goal.find], classes.negation(goal.find)
+    taken = {name.casefold() for name in classes.keys}
+    # Among classes such as 2 and 3, or a and b, a 1 or a y is one more of them.
+    if negation is None and any(len(name) == 1 or name.isdecimal() for name in taken):
+        taken |= {"y", "n", "1", "0"}
+
+    def meant(row: LabelRow) -> LabelRow:
+        word = row.labels[0].strip().casefold().removesuffix(".0") if len(row.labels) == 1 else ""
+        if word not in _YES + _NO or word in taken or classes.find(row.labels[0]):
+            return row
+        if word in _YES or store.multilabel:
+            return row._replace(labels=(sought,) if word in _YES else ())
+        if negation is None:
+            raise InputError(
+                f"{row.place} says {row.labels[0]!r}, but not which class the item has: "
+                f"write its class, or first make the class {f'not {sought}'!r}"
+            )
+        return row._replace(labels=(negation,))
+
+    return list(map(meant, rows))
 
 
 def _has_label_column(file: Path) -> bool:
