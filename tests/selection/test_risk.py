@@ -8,9 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from farsighted import ActiveLearner
+from farsighted.models import constants as c
 from farsighted.models.anchor_graph import ANCHORS, build_graph
 from farsighted.selection import Farsighted, risk
-from farsighted.selection import constants as c
 
 
 def overlapping(size, noise, classes=4):

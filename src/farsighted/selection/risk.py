@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from farsighted.models import constants as c
 from farsighted.models.anchor_graph import ANCHORS, VERSION, Encoder, build_graph, find_cells
 from farsighted.models.interface import margins
 from farsighted.models.ridge import invert
 from farsighted.models.trained import TrainedModel
 from farsighted.pool.pool import Pool, chunks
 from farsighted.pool.scaling import exp_kernel, keep_columns
-from farsighted.selection import constants as c
 
 MOST_CHECKED = 20_000
 _MOST_HELD_OUT = 2000
