@@ -26,7 +26,7 @@ MODEL = [
     {"SMOOTH_KEPT": 1e-3}, {"SMOOTH_KEPT": 1}, {"SMOOTH_FADE": 1e9}, {"SMALL_POOL": 0},
     {"PRIOR_VOTES": 1e9}, {"LIKELIHOOD_LABELS": 200}, {"NOISE_FADE": 1e9},
     {"NOISE": 0.01}, {"BALANCE": 0}, {"PROTOTYPE_WEIGHT": 0}, {"TRUSTED_SHARE": 1e-9},
-    {"GUESSES": 1}, {"LOPSIDED": 1e9},
+    {"GUESSES": 1}, {"EVEN_SPREAD": 0}, {"LOPSIDED": 1e9},
 ]  # fmt: skip
 NAMES = [{"NAME_HEIGHT": 0}, {"NAME_SHARE": 1}, {"NAME_SHARE": 0}]
 

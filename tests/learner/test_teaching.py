@@ -177,3 +177,9 @@ def test_after_a_hunt_items_far_from_every_label_are_not_taken_for_members():
     learner.select(5, find="otter")
     predicted = learner.teach(misses, ["other"] * 12).predict_rows()[0]
     assert ((predicted == "otter") == (kind == 0)).mean() > 0.98
+
+
+def test_two_plain_clusters_in_a_tiny_pool():
+    side = np.array([[3, 0, 1, 1], [3.1, 0.2, 0.86, 1], [3.2, 0.4, 0.71, 1], [3.3, 0.6, 0.57, 1]])
+    learner = ActiveLearner(np.vstack([side, side * [-1, 1, 1, -1]]), random_state=0)
+    assert "".join(learner.teach([0, 4, 5], list("abb")).predict_rows()[0]) == "aaaabbbb"

@@ -22,7 +22,7 @@ from farsighted.vectors import is_sparse, unit_rows
 
 ANCHORS = c.ANCHORS
 RAW, SMOOTH, SPARSE = "raw", "smooth", "sparse"
-VERSION = 6  # Raise it when a change to the graph or the model makes cached ones stale.
+VERSION = 7  # Raise it when a change to the graph or the model makes cached ones stale.
 
 _CELL_AXES = 64
 _MOST_WORDS, _LATENT_AXES = 20_000, 128

@@ -165,6 +165,9 @@ class _Fit:
             weights = ridge.fit_without(residuals, left_out).reshape(count, -1)
             words = sparse_scores(sample.points, fold_sparse(self.kernel, ridge.centres, weights))
             scores = (reach @ weights + words).reshape(linear.shape) + linear + guessed
+            # Ridge shrinks the scores of a class with few labels. This partly undoes that.
+            spreads = (scores.std(axis=0) + 1e-3) ** c.EVEN_SPREAD
+            scores *= spreads.mean(axis=1, keepdims=True) / spreads
             spread = spread or scores[:, 0].std()
             sums = np.tensordot(sample.features.T, softmax(c.GUESS_GAMMA * scores), 1) + known
             slopes = sample.prototypes(sums.reshape(width, -1), self.kernel.view_weights)
@@ -196,7 +199,7 @@ class _Fit:
     @cached_property
     def _offsets(self) -> np.ndarray:
         part = self._graph.main_view, RAW
-        return self._points.views[part] - self._graph.anchors.views[part][::8].mean(axis=0)
+        return self._points.views[part] - self._graph.anchors.views[part].mean(axis=0)
 
     def _prototype_weight(self) -> float:
         count, n_classes = self._labels.members.shape
