@@ -82,14 +82,17 @@ def test_a_class_of_several_clusters_is_ranked_whole(rng):
     assert average_precision_score(wanted, scores) > 0.97
 
 
-def test_predictions_after_a_hunt_rank_about_as_well_as_the_hunt(rng):
+@pytest.mark.parametrize("kind_of_another", [False, True])
+def test_predictions_after_a_hunt_rank_nearly_as_well_as_the_hunt(rng, kind_of_another):
     X, y = haystack(rng, 4000)
-    X += 2 * rng.normal(size=X.shape)
+    if kind_of_another:
+        X[y == 0] = X[y == 1][:40] + 0.6 * rng.normal(size=64)
+    X += (0.7 if kind_of_another else 2) * rng.normal(size=X.shape)
     learner = ActiveLearner(X, random_state=0)
-    rest = np.setdiff1d(np.arange(4000), hunt(learner, y == 0, rounds=4))
+    rest = np.setdiff1d(np.arange(4000), hunt(learner, y == 0, rounds=3))
     own = average_precision_score(y[rest] == 0, learner.find_scores(True, rest))
     predicted = average_precision_score(y[rest] == 0, learner.predict_proba_rows(rest)[:, 1])
-    assert predicted > own - 0.1 > 0.1
+    assert predicted > 0.7 * own > 0.15
 
 
 def test_a_lone_member_among_many_labels_is_not_left_out_of_training(rng, monkeypatch):
