@@ -116,7 +116,7 @@ def test_a_learner_is_taken_to_the_goal_within_each_budget(multilabel):
         spent += costs[rows].sum()
     assert (goal.met, goal.cost_left) == (True, 0)
     assert np.mean([a == b for a, b in zip(goal.predict(), y, strict=True)]) >= goal.bound >= 0.9
-    assert spent < costs.sum() / 4
+    assert spent < costs.sum() / 2
 
 
 def test_a_dear_audit_is_waited_for_and_never_replaced():

@@ -92,7 +92,7 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
         yield from goal_lines(goal, figures["cost_unit"])
     else:
         yield from _accuracy_lines(figures["accuracy"])
-    yield from _class_lines(figures["classes"])
+    yield from _class_lines(figures["classes"], _can_tell(figures["accuracy"]))
 
 
 def _view_lines(figures: dict[str, Any]) -> Iterator[str]:
@@ -107,6 +107,11 @@ def _view_lines(figures: dict[str, Any]) -> Iterator[str]:
         yield f"{'':10} the rest of each sequence: {weights['sequence']:.0%} of the weight"
 
 
+def _can_tell(accuracy: dict[str, Any] | None) -> bool:
+    """Not with over a tenth of the audits unanswered, since those may be the hard ones."""
+    return accuracy is not None and accuracy["unanswered"] <= accuracy["audits"] / 9
+
+
 def _accuracy_lines(accuracy: dict[str, Any] | None) -> Iterator[str]:
     if accuracy is None:
         yield "Accuracy   cannot tell yet: it takes recent audit items, from 'select' or the page"
@@ -115,12 +120,12 @@ def _accuracy_lines(accuracy: dict[str, Any] | None) -> Iterator[str]:
     basis = f"from {count(accuracy['audits'], 'audit item')}"
     if unanswered := accuracy["unanswered"]:
         basis += f" and {unanswered:,} skipped or unanswered"
-    value = "cannot tell yet" if unanswered > accuracy["audits"] / 9 else f"{accuracy['value']:.0%}"
+    value = f"{accuracy['value']:.0%}" if _can_tell(accuracy) else "cannot tell yet"
     yield f"Accuracy   {value} ({interval}, {basis})"
     yield f"Outlook    {_OUTLOOKS[accuracy['more_labelling']]}"
 
 
-def _class_lines(classes: dict[str, dict[str, Any]]) -> Iterator[str]:
+def _class_lines(classes: dict[str, dict[str, Any]], can_tell: bool) -> Iterator[str]:
     if not classes:
         return
     width = max(len(name) for name in ["Class", *classes])
@@ -128,7 +133,7 @@ def _class_lines(classes: dict[str, dict[str, Any]]) -> Iterator[str]:
     yield f"{'Class':{width}}  Labelled  Recall"
     for name, one in sorted(classes.items()):
         recall = "-"
-        if one["audits"]:
+        if one["audits"] and can_tell:
             low, high = one["recall_interval"]
             recall = f"{one['recall']:.0%} ({low:.0%} to {high:.0%}, of {one['audits']})"
         yield f"{name:{width}}  {one['labelled']:8,}  {recall}"

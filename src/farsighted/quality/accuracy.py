@@ -114,7 +114,10 @@ def estimate_accuracy(
     overall = today(_share(fresh))
     present = Counter(name for audit in answered for name in set(audit.truth or ()))
     found = Counter(name for a in answered for name in set(a.truth or ()) & set(a.predicted))
-    recall = {name: today(_wilson(found[name], n, unanswered)) for name, n in present.items()}
+    recall = {
+        name: today(_wilson(found[name], count, unanswered))._replace(value=found[name] / count)
+        for name, count in present.items()
+    }
     pays = None
     if len(answered) >= _FEWEST_FOR_TREND and unanswered <= _MOST_UNSEEN * len(fresh):
         # Labels also raise the figure by taking errors out of the unlabelled pool.
