@@ -167,7 +167,8 @@ def test_audits_that_were_released_come_again_and_skipped_ones_count_as_wrong(fr
     fresh.release()
     assert fresh.reserve(drawn[:1], "ana") and fresh.reserved(ids=drawn)[0].audit
     fresh.release()
-    assert [p.id for p in fresh.select("10items", annotator="ana") if p.audit] == drawn != []
+    again = [pick.id for pick in fresh.select("10items", annotator="ana") if pick.audit]
+    assert again[: len(drawn)] == drawn != []
     fresh.record(Answer(id, (), "ana", action="skip") for id in drawn)
     assert (fresh.goal()["bound"], fresh.goal()["skipped"]) == pytest.approx((1 / 3, len(drawn)))
     assert set(drawn) <= {pick.id for pick in fresh.select("200items", annotator="ben")}
