@@ -294,3 +294,47 @@ def test_no_names_none_of_several_classes_and_1_is_a_class_among_numbers(project
     with pytest.raises(InputError, match=r"row 2 says 'no'.*'not 3'"):
         project.import_labels(sheet([["id", "label"], [0, "no"]]))
     assert project.import_labels(sheet([["id", "label"], [0, "1"]])).new_classes == ("1",)
+
+
+def test_labels_that_a_spreadsheet_rewrote_are_not_corrections(project, tmp_path):
+    rewritten = {"007": "7", "1": "1.0", "true": "TRUE", "1.50": "1,5", "1-2": "02-Jan"}
+    project.record(Answer(str(row), name) for row, name in enumerate(rewritten))
+    project.predict().write(file := tmp_path / "predictions.csv")
+    edit(file, lambda row: {"label": "3-4" if row["id"] == "4" else rewritten[row["label"]]})
+    report = project.import_labels(file)
+    assert (report.recorded, report.predictions, report.new_classes) == (1, 295, ("3-4",))
+    project.check_output(file, None)
+    project.add_class("7")
+    with pytest.raises(InputError, match="'7' in place of '007'"):
+        project.import_labels(file)
+
+
+def test_a_forgotten_annotator_does_not_vote_twice(project, batch):
+    project.import_labels(batch)
+    assert project.import_labels(batch, annotator="ana").recorded == 9
+    assert project.import_labels(batch, annotator="Ana").recorded == 0
+    assert project.import_labels(batch).recorded == 0
+    assert all(list(project.votes(id)) == ["ana"] for id in project.labels())
+    assert project.reserved() == []
+
+
+def test_label_studios_first_user_gives_way_to_the_names_given_later(project, sheet):
+    header = ["annotation_id", "annotator", "choice", "farsighted_id", "lead_time", "updated_at"]
+    said = {"ana": "ant", "ben": "ant", "cy": "bee"}
+    files = {
+        who: sheet([header, [1, 1, label, 0, 1, f"2024-01-01T00:00:0{second}Z"]], f"{who}.csv")
+        for second, (who, label) in enumerate(said.items(), 1)
+    }
+    for is_named in (False, True):
+        for who, file in files.items():
+            project.import_labels(file, annotator=who if is_named else "")
+    assert project.import_labels(files["cy"], annotator="CY").recorded == 0
+    assert project.votes("0") == {who: (label,) for who, label in said.items()}
+
+
+def test_a_deleted_class_does_not_take_a_rows_new_label_with_it(blank, vectors, sheet):
+    blank.add(vectors, multilabel=True)
+    blank.import_labels(sheet([["id", "label"], [0, "ant|bee"]]))
+    blank.delete_class("bee")
+    blank.import_labels(sheet([["id", "label"], [0, "ant|bee|cat"]]))
+    assert (blank.labels(), blank.classes) == ({"0": ("ant", "cat")}, ["ant", "cat"])

@@ -88,13 +88,14 @@ def _show_import(report: "ImportReport") -> None:
     if report.outdated:
         say(
             f"Left out {count(report.outdated, 'row')} repeating a label that has since been "
-            "changed or withdrawn: to go back to it, put its id and label in a new file, "
-            "and import that with --review."
+            "changed or withdrawn: to go back to it, make its class again if that was deleted, "
+            "and import a new file of its id and label with --review."
         )
     if report.overruled:
         say(
-            f"{count(report.overruled, 'answer')} did not change the item's label, as a review or "
-            "a majority says otherwise: to overrule that, import with --review."
+            f"{count(report.overruled, 'answer')} did not change the item's label, as a review, a "
+            "majority or a later answer says otherwise: to overrule that, import the ids and "
+            "labels with --review."
         )
     if report.unknown:
         say(f"Left out {count(report.unknown, 'row')} with unknown ids.")

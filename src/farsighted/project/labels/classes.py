@@ -57,6 +57,10 @@ class ClassNames:
             )
         return self.key(name)
 
+    def spellings(self) -> set[str]:
+        """Every name that a class has or had."""
+        return {*self._every_name.values(), *self._aliases}
+
     def negation(self, key: int) -> str | None:
         """The class "not otter" beside "otter", whichever of them has been renamed since."""
         names = [self.names[key], *(name for name, now in self._aliases.items() if now == key)]
@@ -209,6 +213,8 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _plain(name: str) -> str:
+    if name in ("TRUE", "FALSE", "True", "False"):  # As Excel and pandas write them.
+        return name.lower()
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(name)) else name
 
 

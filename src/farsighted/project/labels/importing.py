@@ -26,15 +26,14 @@ from farsighted.project.consensus import (
 from farsighted.project.labels.classes import ClassNames, some_of
 from farsighted.project.labels.matching import Ids, match_rows, refuse_misplaced
 from farsighted.project.labels.recording import record
+from farsighted.project.labels.spelling import as_meant
 from farsighted.project.records import Action, Answer, ImportReport, LabelNames
 from farsighted.project.store import Store
-from farsighted.project.store.goals import Goals
 
 if TYPE_CHECKING:
     from farsighted.exchange import LabelRow
 
 _FROM_SOURCE, _FROM_SHEET = "source:", "sheet:"
-_YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
 _Outcome = Literal["new", "unchanged", "outdated"]
 
 
@@ -72,7 +71,7 @@ def import_sheet(store: Store, sheet: Sheet, options: ImportOptions) -> ImportRe
         raise InputError(f"ids must be 'now' or 'earlier', not {options.ids!r}")
     try:
         with store.transaction():
-            sheet = sheet._replace(rows=_with_yes_and_no(store, sheet.rows))
+            sheet = sheet._replace(rows=as_meant(store, sheet.rows))
             return _Import(store, sheet, options).run()
     except InputError as error:
         raise InputError(f"nothing was imported from {sheet.name}: {error}") from error
@@ -89,11 +88,10 @@ def first_unimported(store: Store, file: Path) -> str | None:
         with file.open("rb") as opened:
             is_ours = store.key_prefix.encode() in opened.read(1 << 16).replace(b"\0", b"")
         return str(error) if is_ours and _has_label_column(file) else None
-    rows = [row for row in rows if not (row.skipped or _is_as_written(row))]
     if any(row.from_model and not row.check for row in rows):  # Format 1's predictions.
         return None
     try:
-        rows = _with_yes_and_no(store, rows)
+        rows = [row for row in as_meant(store, rows) if not (row.skipped or _is_as_written(row))]
         keys, _ = match_rows(store, rows, None, "now")
     except InputError as error:
         return str(error)
@@ -104,33 +102,6 @@ def first_unimported(store: Store, file: Path) -> str | None:
         if not any(_says(old, row.labels, classes) for old in own):
             return row.place
     return None
-
-
-def _with_yes_and_no(store: Store, rows: Sequence[LabelRow]) -> list[LabelRow]:
-    """While the goal is to find a class, yes and no answer whether an item is one."""
-    goal, classes = Goals(store).get(), ClassNames(store)
-    if goal is None or goal.find is None:
-        return list(rows)
-    sought, negation = classes.names[goal.find], classes.negation(goal.find)
-    taken = {name.casefold() for name in classes.keys}
-    # Among classes such as 2 and 3, or a and b, a 1 or a y is one more of them.
-    if negation is None and any(len(name) == 1 or name.isdecimal() for name in taken):
-        taken |= {"y", "n", "1", "0"}
-
-    def meant(row: LabelRow) -> LabelRow:
-        word = row.labels[0].strip().casefold().removesuffix(".0") if len(row.labels) == 1 else ""
-        if word not in _YES + _NO or word in taken or classes.find(row.labels[0]):
-            return row
-        if word in _YES or store.multilabel:
-            return row._replace(labels=(sought,) if word in _YES else ())
-        if negation is None:
-            raise InputError(
-                f"{row.place} says {row.labels[0]!r}, but not which class the item has: "
-                f"write its class, or first make the class {f'not {sought}'!r}"
-            )
-        return row._replace(labels=(negation,))
-
-    return list(map(meant, rows))
 
 
 def _has_label_column(file: Path) -> bool:
@@ -176,6 +147,7 @@ class _Import:
     def __init__(self, store: Store, sheet: Sheet, options: ImportOptions) -> None:
         self._store, self._rows, self._options = store, sheet.rows, options
         self._classes, self._multilabel = ClassNames(store), store.multilabel
+        self._is_file = bool(sheet.place)
         self._origin = f"{_FROM_SHEET}{xxh3_64_hexdigest(ascii(sheet.place).encode())}:"
 
     def run(self) -> ImportReport:
@@ -187,15 +159,18 @@ class _Import:
         items = {key for _, key in known}
         histories = store.answers.histories(items)
         # Left out before classes are made, so that an old sheet does not revive a deleted one.
-        fresh = [pair for pair in known if not self._names_deleted(pair[0], histories[pair[1]])]
+        fresh = [
+            (kept, key)
+            for row, key in known
+            if (kept := self._without_deleted(row, histories[key]))
+        ]
         made = self._classes.add((name, row.place) for row, _ in fresh for name in row.labels)
         outcomes = [
             (said, self._outcome(said, histories[said.item])) for said in self._statements(fresh)
         ]
         news = [said for said, outcome in outcomes if outcome == "new"]
-        logged = store.answers.known_tokens(self._token(said) for said in news if said.row.made_at)
-        news = [said for said in news if not (said.row.made_at and self._token(said) in logged)]
-        recorded = record(store, list(map(self._answer, news)))
+        undos = [undo for said in news for undo in self._unnamed(said, histories[said.item])]
+        recorded = record(store, undos + list(map(self._answer, news))) - len(undos)
         after = store.answers.consensus_of(items)
         latest = {(said.item, said.annotator): said for said in news if said.action != "skip"}
         outdated = Counter(outcome for _, outcome in outcomes)["outdated"] + len(known) - len(fresh)
@@ -251,11 +226,16 @@ class _Import:
         if faults:
             raise InputError("; ".join(faults))
 
-    def _names_deleted(self, row: LabelRow, history: Sequence[Logged]) -> bool:
-        """Whether the row repeats an answer of a class that has been deleted."""
+    def _without_deleted(self, row: LabelRow, history: Sequence[Logged]) -> LabelRow | None:
+        """The row less the deleted classes that its item had; None if it only repeats an answer."""
         classes = self._classes
-        gone = {name for name in row.labels if classes.find(name) is None} if history else ()
-        return bool(gone) and any(set(classes.decode(old.classes)) >= set(gone) for old in history)
+        if not history or all(map(classes.find, row.labels)):
+            return row
+        earlier = [set(classes.decode(old.classes)) for old in history]
+        kept = [n for n in row.labels if classes.find(n) or not any(n in old for old in earlier)]
+        if set(row.labels) in earlier or not (kept or self._multilabel):
+            return None
+        return row._replace(labels=tuple(kept))
 
     def _statements(self, rows: Sequence[tuple[LabelRow, int]]) -> list[_Said]:
         """One for each person, item and time."""
@@ -279,13 +259,21 @@ class _Import:
             )
 
     def _outcome(self, said: _Said, history: Sequence[Logged]) -> _Outcome:
-        if not history or said.row.made_at is not None:
-            return "new"  # A time puts an answer in its place, and its token stops a repeat.
+        if not history:
+            return "new"
         successors = self._classes.successors
 
         def is_same(old: Logged | None) -> bool:
             return old is not None and as_merged(old.classes, successors) == said.classes
 
+        if said.row.made_at is not None:  # A time puts an answer in its place.
+            token, moment = self._token(said), (said.annotator, said.action, said.row.made_at)
+            is_repeat = any(
+                old.token == token
+                or ((old.annotator, old.action, old.made_at) == moment and is_same(old))
+                for old in history
+            )
+            return "unchanged" if is_repeat else "new"
         if said.action == "skip":
             own = [old.action for old in standing(history) if old.annotator == said.annotator]
             return "unchanged" if "skip" in own or "unsure" in own else "new"
@@ -307,7 +295,7 @@ class _Import:
             and _is_imported(old)
             and (old.token or "").endswith(said.row.check or "")
         ]
-        from_here = [old for old in imported if (old.token or "").startswith(self._origin)]
+        from_here = [old for old in imported if self._is_from_here(old, said.row)]
         if from_here:
             return "outdated" if is_same(from_here[-1]) else "new"
         if said.action == "review" and said.row.check is None:
@@ -315,6 +303,31 @@ class _Import:
         # Whoever changed a row that showed the present label knew of that label.
         saw_present = said.row.check == exchange.label_check(self._classes.as_now(agreed) or ())
         return "outdated" if any(map(is_same, imported)) and not saw_present else "new"
+
+    def _unnamed(self, said: _Said, history: Sequence[Logged]) -> list[Answer]:
+        """Undos of this same row, where it was imported before without its annotator's name."""
+        if not (history and self._options.annotator):
+            return []
+
+        def is_this_row(old: Logged) -> bool:
+            if (moment := said.row.made_at) is None:
+                return self._is_file and not old.annotator and self._is_from_here(old, said.row)
+            # Label Studio numbers its users. A bare date would not tell two people apart.
+            is_unnamed = not old.annotator or old.annotator.isdecimal()
+            return is_unnamed and old.made_at == moment and moment % 60 != 0
+
+        key = self._store.key_of(said.item)
+        return [
+            Answer(key, annotator=old.annotator, action="undo", undoes=old.token)
+            for old in standing(history)
+            if old.annotator != said.annotator
+            and (old.action, old.classes) == (said.action, said.classes)
+            and is_this_row(old)
+        ]
+
+    def _is_from_here(self, old: Logged, row: LabelRow) -> bool:
+        token = old.token or ""
+        return token.startswith(self._origin) and token.endswith(row.check or "")
 
     def _token(self, said: _Said) -> str:
         if said.row.made_at is None:
