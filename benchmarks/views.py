@@ -1,6 +1,6 @@
 """What a second embedding and the classes' names each save.
 
-    python benchmarks/views.py FOLDER curves|finish|misled [--seeds N] [--runs FOLDER]
+    python benchmarks/views.py FOLDER curves|finish|misled|confidence [--seeds N] [--runs FOLDER]
 
 FOLDER holds NAME.npz with a matrix ``X_MODEL`` for each view, the names' vectors ``T_MODEL`` in one
 of them, and ``y``. Given ``--runs``, results are kept there and not run again.
@@ -97,6 +97,25 @@ def misled(views, names, y, title, seed):
     return np.reshape(scores, (-1, 4)).mean(axis=0)
 
 
+def confidence(views, names, y, title, seed):
+    """On the first view: the mean and worst calibration error, and sureness of a hidden class."""
+    X, (pool, test), errors = next(iter(views.values())), split(len(y), seed), []
+    learner = ActiveLearner(X[pool], random_state=seed)
+    for _ in range(6):
+        rows = learner.select(67).indices
+        labels, chances = learner.teach(rows, y[pool[rows]]).predict_with_confidence(X[test])
+        gaps = (chances - (labels == y[test]))[np.argsort(chances)]
+        errors.append(np.mean([abs(part.mean()) for part in np.array_split(gaps, 10)]))
+    classes, sure = np.random.default_rng(seed).permutation(y.max() + 1)[:10], []
+    rows = pool[np.isin(y[pool], classes)][:1000]
+    learner = ActiveLearner(X[rows], random_state=seed)
+    for hidden in classes:
+        taught = np.flatnonzero(y[rows] != hidden)[: 10 * (len(classes) - 1)]
+        learner.forget(range(len(rows))).teach(taught, y[rows[taught]])
+        sure.append((learner.predict_rows(y[rows] == hidden)[1] >= 0.9).mean())
+    return np.array([np.mean(errors), max(errors), np.mean(sure)])
+
+
 def saving(scores, target):
     """320 over the labels at which the curve first reaches the target, and at most 10."""
     if scores.max() < target:
@@ -119,7 +138,7 @@ def mean_run(given, measure, name, title):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("group", choices=["curves", "finish", "misled"])
+    parser.add_argument("group", choices=["curves", "finish", "misled", "confidence"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--runs", type=Path)
     parser.add_argument("--only", nargs="+", help="some of the contenders")
@@ -127,9 +146,11 @@ if __name__ == "__main__":
     titles = {
         "curves": ["first", "second", "both", "both, noise", "both, names"],
         "finish": ["first", "both", "both, names", "PAC"],
+        "confidence": ["calibration error, at worst, hidden class"],
         "misled": ["no, true, shuffled and random names"],
     }
-    measure = {"curves": curve, "finish": labels_to_finish, "misled": misled}[given.group]
+    measures = {"curves": curve, "finish": labels_to_finish, "misled": misled}
+    measure = measures.get(given.group, confidence)
     for title in given.only or titles[given.group]:
         savings = []
         for name, target in RELEASE.items():
