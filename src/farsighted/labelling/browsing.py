@@ -2,10 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
-from farsighted.errors import InputError
 from farsighted.labelling.cards import (
     Card,
     class_encoder,
@@ -137,9 +135,7 @@ class Browser:
     def _list(self, name: ListName, of_class: str | None) -> _ReviewList:
         project = self._project
         if name == "predicted":
-            with suppress(InputError):  # There is nothing to learn from yet.
-                return _ReviewList(project.ranked_predictions(of_class, self._where))
-            return _ReviewList([])
+            return _ReviewList(project.ranked_predictions(of_class, self._where))
         aside = project.set_aside()
         if name == "skipped":
             return _ReviewList([id for id, why in aside.items() if why == "skip"])
