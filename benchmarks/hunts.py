@@ -227,7 +227,7 @@ def estimates(y, looks):
             yield held, figures.cost_left / (end - figures.read)
 
 
-def stopping(folder, runs=1):
+def stopping(folder, runs=2):
     """The share of newsgroups that is read before a topic's hunt may stop."""
     views, classes, _ = load(folder, "newsgroups")
     learner, X = ActiveLearner(views, random_state=0), side_by_side(views)
