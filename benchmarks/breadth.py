@@ -15,7 +15,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +24,7 @@ from page_client import Client, served
 
 import farsighted
 
-WIDTH, TOPICS, BATCH = 384, 200, 100
+WIDTH, TOPICS, BATCH, SMALLEST = 384, 200, 100, 1_000
 Step = tuple[str, Callable[[], Any]]
 
 
@@ -94,7 +93,7 @@ def index_steps(case: Case) -> Iterator[Step]:
 def learner_steps(case: Case) -> Iterator[Step]:
     from sklearn.linear_model import LogisticRegression
 
-    from farsighted import ActiveLearner
+    from farsighted import ActiveLearner, Classifier
 
     X, rows = np.load(case.pool, mmap_mode="r"), np.arange(case.labels)
     cache = case.folder / f"learner-{case.items}"
@@ -116,6 +115,23 @@ def learner_steps(case: Case) -> Iterator[Step]:
     yield "ActiveLearner.predict, 1,000 rows", lambda: learner.predict(new)
     yield "ActiveLearner.predict_proba, 1,000 rows", lambda: learner.predict_proba(new)
     yield "ActiveLearner.predict_rows, 1,000 rows", lambda: learner.predict_rows(range(1000))
+    yield "ActiveLearner.predict_rows, all, the first", learner.predict_rows
+    one_round(learner.select(BATCH).indices)
+    yield "ActiveLearner.predict_rows, all, a round later", learner.predict_rows
+    linear = LogisticRegression(max_iter=10).fit(X[rows], case.truth(rows))
+    yield "plain: a linear model's scan", lambda: linear.predict(X)
+    yield "ActiveLearner.error_chances, 1,000 rows", lambda: learner.error_chances(range(1000))
+    file = case.folder / "classifier"
+    yield "ActiveLearner.classifier, and save", lambda: learner.classifier().save(file)
+    yield "Classifier.load", lambda: Classifier.load(file)
+    loaded = Classifier.load(file)
+    loaded.predict(new[:1])
+    yield (
+        "Classifier.predict, 100 calls of one",
+        lambda: [loaded.predict(x) for x in new[:100, None]],
+    )
+    names = {label: X[label] for label in range(case.classes)}
+    yield "ActiveLearner: describe and select", lambda: learner.describe(names).select(BATCH)
     yield "ActiveLearner.held_out_proba", learner.held_out_proba
     yield "ActiveLearner.estimated_costs", learner.estimated_costs
     yield "ActiveLearner.forget", lambda: learner.forget(batch)
@@ -152,7 +168,14 @@ def project_steps(case: Case) -> Iterator[Step]:
     yield "Project.disagreements", project.disagreements
     yield "Project.export", project.export
     yield "Project.labelled_data", project.labelled_data
+    yield "Project.label_mistakes", project.label_mistakes
+    yield "Project.set_goal", lambda: project.set_goal(accuracy=0.95)
+    yield "Project.select, with a goal", lambda: project.select("5min")
+    yield "Project.describe_class", lambda: project.describe_class("class 0", "the first")
     yield "Project.rename_class", lambda: project.rename_class("class 0", "renamed")
+    yield "Project.merge_classes", lambda: project.merge_classes("class 1", "renamed")
+    yield "Project.delete_class", lambda: project.delete_class("renamed")
+    yield "Project.remove, a batch", lambda: project.remove(ids)
 
 
 def page_steps(client: Client) -> Iterator[Step]:
@@ -167,13 +190,12 @@ def page_steps(client: Client) -> Iterator[Step]:
     yield "retrain and fill a grid", lambda: ids.extend(client.cards(24, 24, 24))
     yield "save a grid", lambda: client.label(ids[-24:])
     yield "start a hunt", lambda: client.cards(16, 8, 1, "class 1")
-    person = {"sitting": client.name, "annotator": client.name}
-    yield "more like this, the first", post("similar", id=ids[0], **person)
-    yield "more like this", post("similar", id=ids[1], **person)
-    yield "review mistakes", post("review", listing="doubtful")
-    yield "review by label", post("review", listing="labelled")
-    yield "review by prediction", post("review", listing="predicted", name="class 0")
-    yield "review another class", post("review", listing="predicted", name="class 1")
+    yield "more like this, the first", lambda: client.similar(ids[0])
+    yield "more like this", lambda: client.similar(ids[1])
+    yield "review mistakes", lambda: client.review("doubtful")
+    yield "review by label", lambda: client.review("labelled")
+    yield "review by prediction", lambda: client.review("predicted", "class 0")
+    yield "review another class", lambda: client.review("predicted", "class 1")
     yield "progress", post("progress")
     yield "download labels", post("download/labels.csv")
     yield "download predictions", post("download/predictions.csv")
@@ -186,6 +208,9 @@ def first_commands(case: Case) -> Iterator[tuple[str, list]]:
     yield "add", ["add", case.base, case.pool]
     yield "add, unchanged", ["add", case.base, case.pool]
     yield "relocate", ["relocate", case.base, case.pool]
+    sites = "".join(f"{row},site {row % 10}\n" for row in range(case.items))
+    (case.folder / "sites.csv").write_text("id,site\n" + sites)
+    yield "add, a column of metadata", ["add", case.base, case.folder / "sites.csv"]
     yield "select, the first", ["select", case.base, "--budget", "5min"]
     yield "release", ["release", case.base]
     yield "similar --within, the first", ["similar", case.base, "0", "--within", "20ms"]
@@ -194,20 +219,59 @@ def first_commands(case: Case) -> Iterator[tuple[str, list]]:
 def later_commands(case: Case) -> Iterator[tuple[str, list]]:
     project = case.copy_of_base()
     yield "import, all labels", ["import", project, case.sheet(range(case.labels), "all.csv")]
+    (case.folder / "batch.csv").unlink(missing_ok=True)
     yield "select", ["select", project, "--budget", "5min", "-o", case.folder / "batch.csv"]
-    with (case.folder / "batch.csv").open() as file:
+    with (case.folder / "batch.csv").open(encoding="utf-8-sig") as file:
         ids = [row["id"] for row in csv.DictReader(file)]
     yield "import, a batch", ["import", project, case.sheet(ids, "some.csv")]
+    yield "select, again", ["select", project, "--budget", "5min"]
+    yield "select --where", ["select", project, "--budget", "5min", "--where", "site=site 1"]
     yield "select --find", ["select", project, "--budget", "5min", "--find", "class 0"]
     yield "select --annotators 3", ["select", project, "--budget", "5min", "--annotators", "3"]
     yield "status", ["status", project]
     yield "classes", ["classes", project]
     yield "export", ["export", project]
+    yield "predict, the first", ["predict", project]
     yield "predict", ["predict", project]
+    yield "mistakes", ["mistakes", project]
+    yield "save-classifier", ["save-classifier", project, "--out", case.folder / "model"]
+    np.save(case.folder / "new.npy", np.load(case.pool, mmap_mode="r")[:1000])
+    yield "classify, 1,000 rows", ["classify", case.folder / "model", case.folder / "new.npy"]
     yield "similar", ["similar", project, "0"]
     yield "similar --within", ["similar", project, "0", "--within", "20ms"]
     yield "similar --learned", ["similar", project, "0", "--learned"]
+    yield "goal", ["goal", project, "--accuracy", "95%"]
+    yield "select, with a goal", ["select", project, "--budget", "5min"]
+    yield "status, with a goal", ["status", project]
+    yield "goal --clear", ["goal", project, "--clear"]
     yield "release", ["release", project]
+
+
+def other_commands(case: Case) -> Iterator[tuple[str, list]]:
+    """Those whose input is not the pool."""
+    from PIL import Image
+
+    folder, rng = case.folder / "other", np.random.default_rng(0)
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "photos").mkdir(parents=True)
+    for number in range(24):
+        time_taken = Image.Exif()
+        time_taken.get_ifd(0x8769)[36867] = f"2024:05:01 {number // 3:02}:00:0{number % 3}"
+        picture = Image.fromarray(rng.integers(0, 256, (6, 8, 3), dtype=np.uint8))
+        picture.resize((640, 480)).save(folder / f"photos/{number}.jpg", exif=time_taken)
+    project = folder / "project"
+    yield "demo", ["demo", "--out", folder / "demo"]
+    X = np.load(case.pool)[:1000]
+    np.savez(folder / "set.npz", X=X, y=np.arange(1000) % 5)
+    yield (
+        "simulate, 1,000 rows",
+        ["simulate", folder / "set.npz", "--budget", "25items", "--rounds", "4"],
+    )
+    yield "add, 24 photos", ["add", project, folder / "photos", "--sequence-gap", "60s"]
+    yield "classes, two names", ["classes", project, "otter", "mink"]
+    yield "predict --by sequence, from names", ["predict", project, "--by", "sequence"]
+    yield "similar, by words", ["similar", project, "an otter on a rock"]
+    yield "remove --erase", ["remove", project, "0.jpg", "--erase"]
 
 
 def peak_mib(status: str) -> int:
@@ -256,9 +320,11 @@ def measure(folder: Path, items: int) -> Iterator[tuple[Case, tuple]]:
     case = Case(folder, items)
     make_pool(case)
     yield from ((case, result) for result in time_commands(first_commands(case)))
+    if items == SMALLEST:
+        yield from ((case, result) for result in time_commands(other_commands(case)))
     for steps in (index_steps, set_up_steps):
         yield from ((case, result) for result in in_new_process(steps, case))
-    for classes, labels in product((2, 200), (100, 20_000)):
+    for classes, labels in ((2, 100), (200, 20_000)):
         if labels < items:
             case = Case(folder, items, classes, labels)
             yield from ((case, result) for result in time_commands(later_commands(case)))
@@ -270,7 +336,7 @@ def measure(folder: Path, items: int) -> Iterator[tuple[Case, tuple]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--items", type=int, nargs="+", default=[1_000, 100_000, 1_000_000])
+    parser.add_argument("--items", type=int, nargs="+", default=[SMALLEST, 100_000, 1_000_000])
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     compileall.compile_dir(Path(farsighted.__file__).parent, quiet=1)  # As pip does on install.

@@ -205,3 +205,17 @@ class TestNames:
             named.predict()
             named.close()
         assert self.asked == list(TOPICS)
+
+
+def test_labelling_goes_on_where_the_model_is_not_at_hand(
+    blank, photos, model, monkeypatch, caplog
+):
+    def absent(spec, kind):
+        raise InputError("the model cannot be downloaded")
+
+    blank.add(photos)
+    monkeypatch.setattr(media, "can_embed_phrases", absent)
+    blank.add_class("ant")
+    assert len(blank.select("3items")) == 3
+    assert not blank.can_search_by_words
+    assert "Class names are not used" in caplog.text

@@ -85,20 +85,18 @@ class ClassVectors:
         for view in snapshot.schema.views:
             if view.model is None or view.name not in snapshot.views:
                 continue
-            if view.is_words:
-                counts = self._embedder.embed_classes(phrases, view.model) if phrases else None
-                vectors = [] if counts is None else media.apply_idf(counts, snapshot.idf)
+            if view.is_words and phrases:
+                counts = self._embedder.embed_classes(phrases, view.model)
+                vectors = media.apply_idf(counts, snapshot.idf)
                 rows = [vectors[[row]] for row in range(len(named))]
-            elif media.can_embed_phrases(view.model, snapshot.schema.kind):
-                rows = self._vectors(view.name, view.model, phrases)
             else:
-                continue
+                rows = self._vectors(view.name, view.model, snapshot.schema.kind, phrases)
             known = zip(named, rows, strict=True)
             learner.describe({one.key: row for one, row in known if row is not None}, view.name)
         self._told[is_default] = learner, classes
 
     def _vectors(
-        self, view: str, model: media.ModelSpec, phrases: dict[str, str | None]
+        self, view: str, model: media.ModelSpec, kind: media.Kind, phrases: dict[str, str | None]
     ) -> list[np.ndarray | None]:
         folder = self._store.cache / "names" / xxh3_64_hexdigest(ascii(model).encode())
         marks = {
@@ -108,6 +106,8 @@ class ClassVectors:
         new = {name: text for name, text in phrases.items() if marks[name] not in known}
         if new and view not in self._failed:
             try:
+                if not media.can_embed_phrases(model, kind):
+                    return [None] * len(phrases)
                 vectors = self._embedder.embed_classes(new, model)
             except FarsightedError as error:  # Labelling must go on where the model is not at hand.
                 self._failed.add(view)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from farsighted.budget import seconds_in
-from farsighted.errors import InputError
+from farsighted.errors import FarsightedError, InputError
 from farsighted.project.base import ProjectBase
 from farsighted.project.labels.classes import ClassNames, agreed_labels
 from farsighted.project.records import Item
@@ -221,7 +221,10 @@ class ResultMethods(ProjectBase):
         from farsighted.project.results.neighbours import phrase_view
         from farsighted.project.schema import Schema
 
-        return bool((schema := Schema.of(self._store)) and phrase_view(schema))
+        try:
+            return bool((schema := Schema.of(self._store)) and phrase_view(schema))
+        except FarsightedError:  # Its model is not at hand.
+            return False
 
     def held_out(self) -> tuple[list[str], list[str], np.ndarray]:
         """Each labelled item's probabilities had it not been taught.
