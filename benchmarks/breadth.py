@@ -199,6 +199,14 @@ def page_steps(client: Client) -> Iterator[Step]:
     yield "progress", post("progress")
     yield "download labels", post("download/labels.csv")
     yield "download predictions", post("download/predictions.csv")
+    item = {"key": client.keys[ids[0]], "annotator": client.name}
+    yield "an item's history", post("history", **item)
+    yield "an item's sequence", post("sequence", **item)
+    yield "set a goal", post("goal", accuracy=0.95)
+    yield "progress, with a goal", post("progress")
+    first, second = client.class_keys["class 0"], client.class_keys["class 1"]
+    yield "describe a class", post("classes/describe", key=first, description="the first")
+    yield "merge two classes", post("classes/merge", key=second, into=first)
 
 
 def first_commands(case: Case) -> Iterator[tuple[str, list]]:
