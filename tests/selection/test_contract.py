@@ -125,7 +125,9 @@ def test_with_names_alone_the_first_batch_goes_where_they_are_least_sure(strateg
     items = np.vstack([X, between[:12]])
     learner = ActiveLearner(items, strategy=strategy, random_state=0)
     learner.describe(dict(enumerate(means)))
-    assert learner.select(3).indices[:2].min() >= 90
+    rows, confidence = learner.select(4).indices, learner.predict_rows()[1]
+    assert rows[0] >= 90
+    assert confidence[rows].mean() < np.quantile(confidence, 0.25)
 
 
 @every_strategy
