@@ -2,7 +2,9 @@
 
 import gzip
 import logging
+import os
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -99,3 +101,22 @@ def test_a_condition_that_nothing_meets_is_named(blank, sheet, caplog):
     assert blank.export(where={"site": np.array(["river", "lake"])})["id"] == ["0"]
     assert len(blank.export(where="site=River")) == 0
     assert caplog.text.count("No item meets") == caplog.text.count("meets site=River") == 1
+
+
+def test_an_old_table_does_not_label_the_files_that_took_its_paths(
+    blank, model, photos, draw, sheet
+):
+    table = sheet([["path", "label"], ["photos/ant/0.png", "ant"], ["photos/bee/1.png", "bee"]])
+    blank.add(table)
+    draw(photos / "ant/0.png", 99)
+    for _ in range(2):
+        assert blank.add(table).labelled == 0
+    os.utime(table, (later := time.time() + 1, later))
+    assert blank.add(table).labelled == 1
+
+
+def test_a_remembered_encoding_is_named_whenever_it_is_used(project, tmp_path, caplog):
+    for row, (name, given) in enumerate({"выдра": "cp1251", "норка": None}.items()):
+        (file := tmp_path / "labels.csv").write_bytes(f"id,label\n{row},{name}\n".encode("cp1251"))
+        assert project.import_labels(file, encoding=given).new_classes == (name,)
+    assert caplog.text.count("read as cp1251") == 2

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from farsighted.project.ingest.file_matching import FileMatcher
 from farsighted.project.ingest.listing import Listing, in_runs
 from farsighted.project.ingest.matching import LEFT_OUT, NEW, Matching, RowMatcher, same_vectors
 from farsighted.project.ingest.rows import RowListing
-from farsighted.project.labels.importing import take_source_labels
+from farsighted.project.labels.importing import gave_since, take_source_labels
 from farsighted.project.records import AddReport, Progress
 from farsighted.project.store import Store
 from farsighted.project.store.items import Entry
@@ -87,8 +88,35 @@ class Update:
             for positions in in_runs(np.flatnonzero((keys > NEW) & ~np.isnan(listing.costs))):
                 costs = listing.costs[positions].tolist()
                 store.items.set_costs(zip(costs, keys[positions].tolist(), strict=True))
-        labels = {int(keys[i]): names for i, names in listing.labels.items() if keys[i] > NEW}
+        stale = self._stale_labels()
+        rows = (i for i in listing.labels if keys[i] > NEW and i not in stale)
+        labels = {int(keys[i]): listing.labels[i] for i in rows}
         self.report.labelled = take_source_labels(store, labels)
+
+    def _stale_labels(self) -> set[int]:
+        """The rows of a table whose file was overwritten after the table last labelled it."""
+        listing, source = self.listing, self.source
+        if source.is_folder or not (listing.files and listing.labels):
+            return set()
+        earlier = [item for item in self.store.items.replaced() if item.source == source.key]
+        histories = self.store.answers.histories(item.key for item in earlier)
+        saved = Path(source.location).stat().st_mtime
+        rows = ((listing.position_of(item.entry.name), histories[item.key]) for item in earlier)
+        stale = {
+            row
+            for row, history in rows
+            if row is not None
+            and row in listing.labels
+            and gave_since(history, listing.labels[row], saved)
+        }
+        if stale:
+            _log.warning(
+                "Left out %d label(s) that the table gave to files since overwritten, %r for one. "
+                "If they hold for the new files, save the table again and add it.",
+                len(stale),
+                listing.names[min(stale)],
+            )
+        return stale
 
     @property
     def _numbers_on(self) -> bool:

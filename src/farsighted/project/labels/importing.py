@@ -131,6 +131,13 @@ def take_source_labels(store: Store, labels: Mapping[int, LabelNames]) -> int:
         return record(store, answers, free=True)
 
 
+def gave_since(history: Sequence[Logged], names: LabelNames, moment: float) -> bool:
+    """Whether a source has given an item these labels since that moment."""
+    check = exchange.label_check(names)
+    tokens = (one.token or "" for one in history if one.made_at >= moment)
+    return any(token.startswith(_FROM_SOURCE) and token.endswith(check) for token in tokens)
+
+
 def _says(answer: Logged, names: LabelNames, classes: ClassNames) -> bool:
     """Whether a logged answer gave these labels, by their names then or now."""
     if answer.action not in LABELLING:

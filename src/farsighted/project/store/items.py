@@ -174,12 +174,6 @@ class Items:
         for page in self._database.pages("SELECT key, id FROM items WHERE 1"):
             yield from (from_cell(id) for _, id in page)
 
-    def ready_ids(self, n_rows: int) -> Iterator[list[tuple]]:
-        """Pages of ``(key, id)`` for the items present in the first ``n_rows`` rows."""
-        return self._database.pages(
-            "SELECT key, id FROM items WHERE row < ? AND NOT missing", n_rows
-        )
-
     def placements(self, n_rows: int) -> Iterator[list[tuple]]:
         """Pages of ``(key, row, cost, whether the cost was given, missing, sequence)``."""
         return self._database.pages(
