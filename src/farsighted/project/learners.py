@@ -85,7 +85,7 @@ class ClassVectors:
         for view in snapshot.schema.views:
             if view.model is None or view.name not in snapshot.views:
                 continue
-            if view.is_words and phrases:
+            if view.is_words and phrases and snapshot.idf is not None:
                 counts = self._embedder.embed_classes(phrases, view.model)
                 vectors = media.apply_idf(counts, snapshot.idf)
                 rows = [vectors[[row]] for row in range(len(named))]

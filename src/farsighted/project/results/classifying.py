@@ -82,17 +82,17 @@ def classify(
         if not rows.ids:
             continue
         views = _views(classifier, rows)
-        labels, confidence = classifier.predict_with_confidence(views)
+        guesses, confidence = classifier.predict_with_confidence(views)
         found["id"] += rows.ids
         found["media"] += rows.media
         found["label"] += [
             tuple(name for name in classifier.classes_.tolist() if name in label)
             if classifier.multilabel
             else label
-            for label in labels.tolist()
+            for label in guesses.tolist()
         ]
         found["confidence"] += confidence.clip(max=SUREST_GUESS).round(4).tolist()
-        if by_sequence:
+        if by_sequence and rows.sequences is not None:
             first: dict[int, str] = {}
             found["sequence"] += map(first.setdefault, rows.sequences.tolist(), rows.ids)
         if probabilities:

@@ -17,6 +17,7 @@ from farsighted.project.results import tables
 from farsighted.project.results.mistakes import Opinion, form_opinions
 from farsighted.project.results.status import read_status
 from farsighted.project.results.table import Table, check_format
+from farsighted.project.where import Where, conditions
 
 if TYPE_CHECKING:
     import numpy as np
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from farsighted.project.results.predicting import Predictions
     from farsighted.project.schema import Schema
     from farsighted.project.training import Trainer
-    from farsighted.project.where import Where
 
 _log = logging.getLogger(__name__)
 
@@ -108,7 +108,7 @@ class ResultMethods(ProjectBase):
         from farsighted.project.results import predicting
         from farsighted.project.results.by_sequence import wants_sequences
 
-        if source is not None and (ids is not None or where):
+        if source is not None and (ids is not None or conditions(where)):
             raise InputError("ids and where choose among the project's items: leave out the source")
         if source is None and reading:
             raise InputError(f"{next(iter(reading))} is an option for reading a source: give one")
@@ -147,7 +147,7 @@ class ResultMethods(ProjectBase):
         """
         from farsighted.project.results import predicting
 
-        state = self.revision, where
+        state = self.revision, conditions(where)
         if (known := self._ranked) is None or known[0] != state:
             if not (trainer := self._frozen_trainer()).has_learned:
                 return []

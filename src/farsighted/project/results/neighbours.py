@@ -129,7 +129,8 @@ class Neighbours:
         }
 
     def _weighed(self, view: View, vectors: Any) -> Any:
-        return media.apply_idf(vectors, self.snapshot.idf) if view.is_words else vectors
+        idf = self.snapshot.idf if view.is_words else None
+        return vectors if idf is None else media.apply_idf(vectors, idf)
 
     def _search(self, vector: Any, k: int, seconds: float | None, exclude: np.ndarray) -> Found:
         if is_sparse(vector):
@@ -164,12 +165,12 @@ class Neighbours:
         count = min(2 * k, _MOST_EMBEDDED_FOR_A_PHRASE)
         _, likely = _nearest(-_products(self.snapshot.X, weights)[others], others, count)
         items = self._store.find(map(self._store.key_of, self.snapshot.keys[likely].tolist()))
-        shown = dict(zip(likely.tolist(), self._store.sources.media_of(items), strict=True))
-        likely = np.array([row for row, content in shown.items() if content], dtype=np.int64)
+        contents = self._store.sources.media_of(items)
+        likely = likely[np.array([content is not None for content in contents], dtype=bool)]
         rows, cosines = known[~exclude[known]], cosines[~exclude[known]]
         if len(likely):
-            model = self._schema.view(name).model  # type: ignore[union-attr]
-            batch = self._embedder.embed([shown[row] for row in likely.tolist()], [model])
+            models = [one.model for one in self._schema.views if one.name == name and one.model]
+            batch = self._embedder.embed([content for content in contents if content], models)
             if len(batch.positions):
                 rows = np.append(rows, likely[batch.positions])
                 cosines = np.append(cosines, batch.vectors[0] @ vector[0])

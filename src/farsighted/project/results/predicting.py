@@ -16,7 +16,7 @@ from farsighted.project.results.table import Table
 from farsighted.project.results.tables import Spelling, check_destination, item_table
 from farsighted.project.store import Store
 from farsighted.project.training import Trainer
-from farsighted.project.where import Where
+from farsighted.project.where import Where, conditions
 
 SUREST_GUESS = 0.9999  # A confidence of 1 is kept for labels that people gave.
 _ROWS_AT_ONCE = 100_000
@@ -47,7 +47,7 @@ def predict_items(
         rows = rows[np.argsort(snapshot.keys[rows], kind="stable")]
     else:
         rows = snapshot.rows_among(item.key for item in store.find(ids))
-    if where:
+    if conditions(where):
         rows = rows[snapshot.mask(where)[rows]]
     keys, places = snapshot.keys[rows], dict[ClassKeys, int]()
 

@@ -17,10 +17,10 @@ from farsighted.project.results.table import Table
 from farsighted.project.store import Store
 from farsighted.project.store.database import from_cell
 from farsighted.project.store.reservations import Reservation
+from farsighted.project.where import Where, conditions, matching_keys
 
 if TYPE_CHECKING:
     from farsighted.media import Media
-    from farsighted.project.where import Where
 
 
 def describe_items(store: Store, ids: Iterable[str]) -> list[Item]:
@@ -67,9 +67,7 @@ def labels_table(store: Store, where: Where) -> Table:
     with store.transaction(write=False):
         consensus, spell = sorted(store.answers.consensus().items()), Spelling(store)
     labelled = {key: one for key, one in consensus if one.classes is not None}
-    if where:
-        from farsighted.project.where import matching_keys
-
+    if conditions(where):
         matches = matching_keys(store, where)
         labelled = {key: one for key, one in labelled.items() if matches[key]}
     agreed = labelled.values()

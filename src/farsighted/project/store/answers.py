@@ -128,4 +128,4 @@ class Answers:
 
 
 def _by_item(rows: Iterable[tuple]) -> dict[int, Consensus]:
-    return {row[0]: Consensus(*map(from_json, row[1:5]), *row[5:]) for row in rows}  # type: ignore[call-arg]
+    return {row[0]: Consensus(*map(from_json, row[1:5]), *row[5:]) for row in rows}
