@@ -41,7 +41,7 @@ class Trial(NamedTuple):
 
 MAIN = {
     "cifar10": Trial("cifar10", 5, (42, 14)),
-    "cifar10_timed": Trial("cifar10_timed", 5, (50, 24)),
+    "cifar10_timed": Trial("cifar10_timed", 5, (50, 44)),
     "newsgroups": Trial("newsgroups", 25, (24, 14)),
     "caltech101": Trial("caltech101", 25, (10, 4)),
 }
