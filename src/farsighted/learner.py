@@ -133,6 +133,17 @@ class ActiveLearner:
         return self._trained.labels.classes
 
     @property
+    def hunted(self) -> Hashable | None:
+        """The class that `select` last looked for. Of two classes, it is taken as the rare one."""
+        return self._hunted
+
+    @hunted.setter
+    def hunted(self, name: Hashable | None) -> None:
+        if name != self._hunted:
+            self._hunted = name
+            self._changed()
+
+    @property
     def can_predict(self) -> bool:
         """Whether there is any label or description to predict from."""
         return bool(self._taught or self._described)
@@ -183,10 +194,9 @@ class ActiveLearner:
         Batch
             Its ``indices`` come best first. It is empty once no row is left.
         """
-        if find is not None and find != self._hunted:
+        if find is not None:
             self._trained.labels.column(find)
-            self._hunted = find
-            self._changed()
+            self.hunted = find
         trained, budget = self._trained, check_amount(budget, "budget")
         n_rows, labels, limit = len(self._pool), trained.labels, affordable(budget)
         strategy = self.strategy if find is None else Find(labels.column(find))

@@ -219,3 +219,12 @@ def test_labelling_goes_on_where_the_model_is_not_at_hand(
     assert len(blank.select("3items")) == 3
     assert not blank.can_search_by_words
     assert "Class names are not used" in caplog.text
+
+
+def test_predictions_after_a_hunt_are_the_same_in_a_new_process(project, truth):
+    project.record([Answer("0", "ant"), Answer("1", "other")])
+    picks = project.select("20items", find="other")
+    project.record(Answer(p.key, "ant" if truth(p.id) == "ant" else "other") for p in picks)
+    before = project.predict()
+    project.close()
+    assert project.predict() == before

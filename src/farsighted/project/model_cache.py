@@ -60,7 +60,12 @@ class ModelCache:
         """A trainer that knows every label and class name so far, for one thread at a time."""
         with self._learning:
             trainer = self._trainer(method or {})
-            yield self._trainer(trainer.method) if self._extend_slow_views(trainer) else trainer
+            if self._extend_slow_views(trainer):
+                trainer = self._trainer(trainer.method)
+            hunted = trainer.learner.hunted
+            yield trainer
+            if trainer.learner.hunted != hunted:  # Every process must predict alike.
+                self._store.set(hunted=trainer.learner.hunted)
 
     @contextmanager
     def searching(self) -> Iterator[Neighbours]:
@@ -84,6 +89,7 @@ class ModelCache:
         if not method.get("kernel"):
             self._class_vectors = self._class_vectors or ClassVectors(self._store, self.embedder)
             self._class_vectors.describe(trainer.learner, snapshot, is_default=not method)
+        trainer.learner.hunted = self._store.setting("hunted")
         trainer.catch_up()
         return trainer
 
