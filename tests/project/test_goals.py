@@ -149,6 +149,81 @@ def test_removing_the_items_that_were_right_withdraws_the_claim(met):
     assert met.goal()["bound"] <= share_right(met)
 
 
+def test_removing_audited_items_keeps_what_they_showed(met, audits):
+    errors = round((1 - met.goal()["bound"]) * len(X))
+    met.remove(audits[::2])
+    goal, left = met.goal(), len(X) - len(audits[::2])
+    assert (round((1 - goal["bound"]) * left), goal["audits"]) == (errors, len(audits))
+    assert len(finish(met)) < len(audits) / 2
+    assert share_right(met) >= met.goal()["bound"] >= 0.95
+
+
+def test_the_likely_errors_include_those_among_added_items(met, tmp_path):
+    before = (1 - met.goal()["estimate"]) * len(X)
+    between = (rng.normal(0, 0.3, size=(300, 8)) + 1.3 * np.eye(8)[:2].sum(axis=0)).tolist()
+    rows = [{"id": f"new{n}", "vector": x} for n, x in enumerate(between)]
+    (tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    met.add(tmp_path / "new.jsonl")
+    met.score_audits()
+    assert (1 - met.goal()["estimate"]) * (len(X) + 300) > before + 15
+
+
+def test_a_plan_that_has_run_out_is_not_shown_as_one_item_left(met):
+    met.set_goal(accuracy=0.96)
+    rows = sorted(met.predict(), key=lambda row: -row["confidence"])
+    easy = [row["id"] for row in rows if row["labelled_by"] == "model"]
+    met.record(Answer(id, name_of(id)) for id in easy[: met.goal()["items_left"] + 1])
+    assert (met.goal()["met"], met.goal()["items_left"]) == (False, None)
+
+
+@pytest.mark.parametrize("kind", ["skipped", "tied"])
+@pytest.mark.parametrize("goal", [{"accuracy": 0.99}, {"find": "a"}])
+def test_a_goal_names_the_items_that_block_it(fresh, run, goal, kind):
+    fresh.record(Answer(str(n), name_of(n), "ana") for n in range(20, len(X)))
+    for name in "ab":
+        answer = {"labels": (name,)} if kind == "tied" else {"action": "skip"}
+        fresh.record(Answer(str(n), annotator=name, **answer) for n in range(20))
+    fresh.set_goal(**goal)
+    assert (fresh.goal()["blocked"], fresh.goal()[kind]) == (True, 20)
+    assert f"waits for 20 {kind} items" in run("status", fresh.path)[1]
+    assert f"waits for 20 {kind} items" in run("select", fresh.path, "--budget", "1h")[2]
+    fresh.record(Answer(str(n), name_of(n), "cy", action="review") for n in range(20))
+    assert (fresh.goal()["met"], fresh.goal()["blocked"]) == (True, False)
+
+
+def test_a_no_to_one_class_proves_nothing_of_another(fresh, run):
+    fresh.set_goal(find="otter")
+    fresh.record(Answer(str(n), ("not otter",)) for n in range(len(X)))
+    assert "every item is labelled, and none as 'otter'" in run("goal", fresh.path)[1]
+    before = fresh.status()
+    with pytest.raises(InputError, match="'not otter' may be 'mink'"):
+        fresh.set_goal(find="mink")
+    assert fresh.status() == before
+
+
+def test_a_hunt_in_an_emptied_project_is_shown(fresh, run):
+    fresh.remove(map(str, range(len(X))))
+    assert "cannot tell yet" in run("goal", fresh.path, "--find", "a")[1]
+
+
+def test_a_hunt_tells_what_is_left_when_begun_late_raised_or_added_to(fresh, tmp_path):
+    def answer(id):
+        return ("rare" if X[int(id) % 900, 0] > 3 else "common",)
+
+    fresh.record(Answer(str(n), answer(n)) for n in range(400))
+    fresh.set_goal(find="rare", recall=0.9)
+    finish(fresh, answer)
+    assert fresh.goal()["left"]["value"] is not None
+    fresh.set_goal(find="rare", recall=0.995)
+    assert fresh.goal()["items_left"] > (len(X) - fresh.goal()["read"]) / 2
+    rows = [{"id": 900 + n, "vector": x} for n, x in enumerate((X[:400] + 0.01).tolist())]
+    (tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    fresh.add(tmp_path / "new.jsonl")
+    left = fresh.goal()["left"]
+    assert left["value"] is None
+    assert left["high"] >= (X[:400, 0] > 3).sum()
+
+
 def test_the_level_can_change_without_losing_the_evidence(met):
     bound = met.goal()["bound"]
     met.clear_goal()

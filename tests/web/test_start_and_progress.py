@@ -115,3 +115,39 @@ def test_a_hunt_is_answered_by_yes_and_no(visit, make_project, swatches, multila
     expect(ana.page.get_by_role("img", name=re.compile(f"^{found} found after"))).to_be_visible()
     expect(ana.page.locator(".figures")).to_contain_text(f"Found{found}in 6 read")
     assert project.labels() == given
+
+
+def test_a_hunt_set_by_someone_else_withdraws_suggestions(visit, taught):
+    ana = visit(taught).start()
+    while ana.shown() and not ana.confirm_button.is_enabled():
+        ana.label()  # A spot check.
+    taught.set_goal(find="red")
+    expect(ana.page.locator("body")).to_contain_text("Looking for")
+    ana.shown()
+    expect(ana.confirm_button).to_be_disabled()
+
+
+def test_yes_and_no_outlast_a_rename(visit, make_project, swatches):
+    project = make_project(swatches, classes=[])
+    project.set_goal(find="warm")
+    project.rename_class("not warm", "cold")
+    ana = visit(project).start()
+    expect(ana.page.locator(".class")).to_have_text(["Yes: warmy", "No: coldn"])
+    id = ana.shown()
+    ana.press("n")
+    ana.go("Progress")
+    ana.saved()
+    assert project.labels() == {id: ("cold",)}
+
+
+def test_a_goal_that_ties_block_leads_to_review(visit, project, swatches):
+    project.record(Answer(row["id"], (colour(row["id"]),), "Ben") for row in swatches)
+    project.record(Answer(row["id"], ("blue",), "Cy") for row in swatches[:30:3])
+    project.set_goal(accuracy=0.95)
+    ana = visit(project).start()
+    expect(ana.main).to_contain_text("The goal waits for 10 tied items")
+    ana.page.get_by_role("link", name="Review them").click()
+    assert len(ana.tile_ids()) == 10
+    ana.go("Progress")
+    expect(ana.main).to_contain_text("It waits for 10 tied items.")
+    expect(ana.main).not_to_contain_text("frozen")

@@ -16,7 +16,7 @@ from farsighted.cli.options import (
 )
 from farsighted.cli.output import count, say, show
 from farsighted.cli.results import Where
-from farsighted.cli.status import claim, goal_lines
+from farsighted.cli.status import claim, goal_lines, waits_for
 from farsighted.selection import STRATEGY_NAMES
 
 
@@ -45,10 +45,12 @@ def goal(
         raise typer.BadParameter("give either --clear or a new goal")
     with open_project(folder) as project:
         if clear or is_given:
-            before = project.status()["classes"]
+            before = project.status()
             project.set_goal(**asked)
-            for name in sorted(project.status()["classes"].keys() - before):
+            for name in sorted(project.status()["classes"].keys() - before["classes"]):
                 say(f"Made the class {name!r}.")
+                if name == find and before["labelled"]:
+                    say(f"Items labelled so far count as read, and as not {name!r}.")
         if (figures := project.goal()) is None:
             say("The project has no goal.")
         for line in goal_lines(figures, project.cost_unit) if figures else ():
@@ -138,14 +140,16 @@ def select(
         if figures and find not in (None, figures.get("find")):
             figures = None
         if not picks:
-            say(_why_nothing(figures, bool(where), bool(project.reserved())))
+            say(_why_nothing(figures, bool(where), project.status()))
             return
         say(f"Reserved {count(len(picks), 'item')} for {hold}.")
-        if figures and (where or not audit):
+        if figures and figures["blocked"]:
+            say(f"Whatever else is labelled, {waits_for(figures)}.")
+        elif figures and (where or not audit):
             say("Only batches with audits, and without --where, add to the goal's proof.")
 
 
-def _why_nothing(goal: dict[str, Any] | None, is_filtered: bool, any_reserved: bool) -> str:
+def _why_nothing(goal: dict[str, Any] | None, is_filtered: bool, counts: dict[str, Any]) -> str:
     if goal and goal["met"]:
         return (
             f"The goal is met, so nothing was selected: {claim(goal)}. "
@@ -153,11 +157,14 @@ def _why_nothing(goal: dict[str, Any] | None, is_filtered: bool, any_reserved: b
         )
     if is_filtered:
         return "Nothing is left to select among the items that pass --where."
-    if goal and any_reserved:
+    if counts["pending"]:
+        pending = count(counts["pending"], "item")
+        return f"Nothing can be selected until 'add' has embedded {pending} more."
+    if goal and counts["reserved"]:
         return "All that the goal needs for now is reserved: import those labels, or release them."
-    if goal and goal["skipped"]:
-        return "The goal waits for skipped items: label them in Review, or import their labels."
-    return "Nothing is left to select: every item is labelled, reserved or skipped."
+    if goal and (goal["skipped"] or goal["tied"]):
+        return f"Nothing was selected, since {waits_for(goal)}."
+    return "Nothing is left to select: every item is labelled, reserved, skipped or tied."
 
 
 def release(

@@ -37,6 +37,8 @@ def status(
 def claim(goal: dict[str, Any]) -> str:
     """What is proven so far. It is rounded down, so that it stays true."""
     share = f"{math.floor(1000 * goal['bound'] + 1e-9) / 10:g}%"
+    if goal["kind"] == "recall" and goal["met"] and not goal["found"]:
+        return f"every item is labelled, and none as {goal['find']!r}"
     what = f"{goal['find']!r} is found" if goal["kind"] == "recall" else "the labels are right"
     return f"at least {share} of {what}, at {goal['confidence']:.0%} confidence"
 
@@ -55,14 +57,25 @@ def goal_lines(goal: dict[str, Any], cost_unit: str) -> Iterator[str]:
         yield f"Rule       {goal['rule']}"
     if goal["met"]:
         return
+    if goal["blocked"]:
+        yield f"To finish  {waits_for(goal)}"
+        return
     if goal["cost_left"] is None:
         yield "To finish  cannot tell yet"
     else:
         cost, items = _amount(goal["cost_left"], cost_unit), count(goal["items_left"], "item")
         yield f"To finish  likely {cost} more ({items})"
-    if goal["skipped"]:
-        skipped = count(goal["skipped"], "skipped item")
-        yield f"           {skipped} may count against the goal until labelled"
+    if goal["skipped"] or goal["tied"]:
+        yield f"           {_stuck(goal)} may count against the goal until labelled"
+
+
+def waits_for(goal: dict[str, Any]) -> str:
+    return f"the goal waits for {_stuck(goal)} to be labelled, in Review or by 'import --review'"
+
+
+def _stuck(goal: dict[str, Any]) -> str:
+    kinds = (count(goal[kind], f"{kind} item") for kind in ("skipped", "tied") if goal[kind])
+    return " and ".join(kinds)
 
 
 def _amount(cost: float, unit: str) -> str:

@@ -130,8 +130,13 @@ def look_ahead(learner: "ActiveLearner", now: Situation) -> Outlook:
     plan = cheapest_plan(
         chances, now.costs[sample], now.allowed, start, scale=scale, taught=now.taught
     )
-    if going_on is None:
+    if not (plan or (going_on and going_on.plan)):
+        return Outlook(None, None, nothing)  # Skipped items decide, and nobody knows their labels.
+    if proof is None or going_on is None:
         return Outlook(plan, scale * float(chances.sum()) + n_stuck / 2, nothing)
+    # Rows that came after the freeze get today's labels.
+    added = scale * float(chances[proof.codes[sample] < 0].sum())
+    going_on = going_on._replace(errors=(going_on.errors or 0.0) + added)
     if going_on.plan:
         cost = going_on.plan.cost + now.costs[going_on.owed].sum()
         if plan is None or plan.cost >= _WORTH_RESTARTING * cost:
@@ -240,7 +245,7 @@ def _next_attempt(proof: Proof | None) -> int:
 
 
 def _unfrozen(proof: Proof, rows: Iterable[int]) -> list[int]:
-    return [row for row in rows if proof.codes[row] < 0]
+    return [row for row in rows if row >= 0 and proof.codes[row] < 0]
 
 
 def _codes(labels: np.ndarray, known: list[Hashable]) -> np.ndarray:

@@ -69,6 +69,7 @@ class RecallAudit:
     drawn: int = 0  # How many samples there have been, each with its part of the risk.
     hunting: bool = True
     hunt_start: int = 0  # How many items had been read when hunting last began.
+    newest: int = -1  # The highest key that the hunt has ranked, if it has ranked any.
 
     def to_bytes(self) -> bytes:
         """The audit as an ``.npz`` file."""
@@ -88,7 +89,8 @@ class Recall(NamedTuple):
 
     At 95% confidence at most ``most_left`` members are unread, so recall is at least ``bound``.
     ``left``, its 95% interval and ``cost_left`` extrapolate from the finds, and prove nothing;
-    ``left`` and ``cost_left`` are None until finds begin to fall off.
+    ``left`` and ``cost_left`` are None while there is no telling. ``needed`` has the rows that
+    must still be read, or is None if more will be chosen.
     """
 
     met: bool
@@ -102,6 +104,7 @@ class Recall(NamedTuple):
     left_high: int
     cost_left: float | None
     stage: str
+    needed: np.ndarray | None = None
     rule: str = RULE
 
 
@@ -119,14 +122,24 @@ def assess_recall(screening: Screening, recall: float, audit: RecallAudit | None
     most, unread = sample.most_left(), screening.unread
     met = most <= _allowed_misses(found, recall)
     order = sample.best_first()
+    # How finds fell off says nothing of items that came later.
+    unranked = unread & (screening.keys > audit.newest) & (audit.newest >= 0)
+    order = order[~unranked[order]]
     estimate = estimate_left(screening.members[order], unread[order])
-    left, low, high, cost = None, 0, most, None
+    if not estimate and 4 * audit.hunt_start > len(screening.read):
+        # Much was read before the hunt, and in no useful order.
+        order = order[~np.isin(order, screening.read[: audit.hunt_start])]
+        estimate = estimate_left(screening.members[order], unread[order])
+    left, low, high, cost, chances = None, 0, most, None, np.zeros(len(unread))
     if estimate:
-        left, low, high = (min(count, most) for count in estimate[:3])
-        chances = np.zeros(len(order))
         chances[order] = estimate.chances
-        cost = _new_audit_cost(screening, _allowed_misses(found + left, recall), audit.drawn)
-        if not audit.hunting:
+        low, high = min(estimate.low, most), min(estimate.high + int(unranked.sum()), most)
+        if 2 * unranked.sum() * found <= len(unread):  # Likely none, at the rate so far.
+            left = min(estimate.left, most)
+    is_usable = not audit.hunting and sample.can_prove(_allowed_misses(found, recall))
+    if left is not None or not audit.hunting:
+        cost = _new_audit_cost(screening, _allowed_misses(found + (left or 0), recall), audit.drawn)
+        if is_usable:
             cost = float(sample.draw_costs(chances).clip(max=cost).mean())
     return Recall(
         met=met,
@@ -140,6 +153,7 @@ def assess_recall(screening: Screening, recall: float, audit: RecallAudit | None
         left_high=high,
         cost_left=0.0 if met else cost,
         stage="met" if met else "hunting" if audit.hunting else "checking",
+        needed=sample.to_read(screening.members) if is_usable else None,
     )
 
 
@@ -159,16 +173,18 @@ def plan_reading(
     sample, allowed = _Sample(screening, audit), _allowed_misses(screening.found.sum(), recall)
     if sample.most_left() <= allowed:
         return Plan(np.empty(0, dtype=np.int64), audit)
+    newest = int(screening.keys.max())
     if audit.hunting:
         if not _has_dried_up(screening, allowed, audit.hunt_start):
-            return Plan(None, audit)
-        audit = _draw(screening, allowed, audit.drawn, scores, rng)
+            return Plan(None, audit if audit.newest == newest else replace(audit, newest=newest))
+        audit = _draw(screening, allowed, audit, scores, rng)
         return Plan(_Sample(screening, audit).to_read(screening.members), audit)
     rows = sample.to_read(screening.members)
     # Members low in the ranking are a kind that the hunt had not seen, and can now look for.
     dear = screening.costs[rows].sum() > _new_audit_cost(screening, allowed, audit.drawn)
-    if dear or not 0 <= sample.misses_left(screening.members) <= allowed:
-        return Plan(None, replace(audit, hunting=True, hunt_start=len(screening.read)))
+    if dear or not sample.can_prove(allowed):
+        start = len(screening.read)
+        return Plan(None, replace(audit, hunting=True, hunt_start=start, newest=newest))
     return Plan(rows, audit)
 
 
@@ -210,6 +226,10 @@ class _Sample:
         passed = self._rows[~self._sampled(members)]
         misses = self._misses - self._screening.members[passed].sum()
         return int(min(misses, self._screening.unread[passed].sum()))
+
+    def can_prove(self, allowed: int) -> bool:
+        """Whether reading the rest of the sample may show that at most so many are left."""
+        return 0 <= self.misses_left(self._screening.members) <= allowed
 
     def most_left(self) -> int:
         """Takes every unread item of the sample for a member."""
@@ -265,9 +285,10 @@ def _has_dried_up(screening: Screening, allowed: int, hunt_start: int) -> bool:
 
 
 def _draw(
-    screening: Screening, misses: int, drawn: int, scores: Callable, rng: np.random.Generator
+    screening: Screening, misses: int, last: RecallAudit, scores: Callable, rng: np.random.Generator
 ) -> RecallAudit:
     rows = np.flatnonzero(screening.unread)
     rows = rows[np.argsort(scores(rows), kind="stable")]
-    stages = np.searchsorted(_rates(misses, drawn), rng.random(len(rows)), side="right")
-    return RecallAudit(screening.keys[rows], stages.astype(np.uint8), misses, drawn + 1, False)
+    stages = np.searchsorted(_rates(misses, last.drawn), rng.random(len(rows)), side="right")
+    sample = screening.keys[rows], stages.astype(np.uint8), misses
+    return RecallAudit(*sample, last.drawn + 1, False, last.hunt_start, int(screening.keys.max()))

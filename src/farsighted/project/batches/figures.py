@@ -11,6 +11,9 @@ from farsighted.quality.accuracy import Accuracy, Audit, Share, estimate_accurac
 from farsighted.quality.bounds import CONFIDENCE, errors_allowed, most_errors, risk_of, weigh
 
 _OUTLOOKS = {True: "pays", False: "flat", None: "unknown"}
+_TEACHING_RULE = (
+    "Until audits begin, the bound is the share of the items that people have labelled."
+)
 _ACCURACY_RULE = (
     "The model's labels were frozen and audited at random, with weights. The bound is a betting "
     "confidence sequence (Waudby-Smith and Ramdas 2024), valid however often it is read."
@@ -18,11 +21,15 @@ _ACCURACY_RULE = (
 
 
 class Claim(NamedTuple):
-    """At most ``errors`` of the ``items`` are wrong. ``untouched`` ones came after the freeze."""
+    """At most ``errors`` of the ``items`` are wrong. ``untouched`` ones came after the freeze.
+
+    ``stuck`` ones are skipped or tied, and count as errors whatever else is labelled.
+    """
 
     items: int
     unlabelled: int
     errors: int
+    stuck: int
     audits: int | None = None
     untouched: int = 0
 
@@ -55,6 +62,8 @@ def read_goal(store: Store) -> dict[str, Any] | None:
         if (goal := Goals(store).get()) is None:
             return None
         figures = _accuracy_goal(store, goal) if goal.find is None else _recall_goal(store, goal)
+        figures["skipped"] = len(store.answers.passed_over())
+        figures["tied"] = len(Goals(store).tied())
     if figures["met"]:
         figures |= {"stage": "met", "cost_left": 0.0, "items_left": 0}
     return {"target": goal.target, "confidence": CONFIDENCE, **figures}
@@ -66,12 +75,13 @@ def read_claim(store: Store) -> Claim:
     with store.transaction(write=False):
         items, proof = store.items.counts()["items"], goals.proof()
         unlabelled = items - goals.labelled()
+        absent = set(goals.absent())
+        stuck = {*store.answers.passed_over(), *goals.tied()} - absent
         if proof is None or proof.labels is None:
-            return Claim(items, unlabelled, unlabelled)
-        draws, exits, absent = goals.draws(), goals.exits(), set(goals.absent())
+            return Claim(items, unlabelled, unlabelled, len(stuck))
+        draws, exits, given = goals.draws(), goals.exits(), goals.removed_labels()
         since = store.answers.consensus(proof.labels_version)
-        stuck = {*store.answers.passed_over(), *(key for key, one in since.items() if one.tied)}
-    given = {key: one.classes for key, one in since.items() if one.classes is not None}
+    given |= {key: one.classes for key, one in since.items() if one.classes is not None}
     wrong = {key for key, classes in given.items() if proof.label_of(key) not in (None, classes)}
     unknown = {key for key in exits if key not in given and key not in absent}
     history = weigh(draws, exits, wrong, unknown, risk_of(proof.attempt), absent - given.keys())
@@ -79,8 +89,9 @@ def read_claim(store: Store) -> Claim:
     left_the_pool = sum(proof.label_of(key) is not None for key in absent | given.keys())
     uncovered = unlabelled - (proof.covered - left_the_pool)
     errors = most_errors(history, unlabelled - uncovered) + uncovered
-    untouched = uncovered - sum(proof.label_of(key) is None for key in stuck - absent)
-    return Claim(items, unlabelled, errors, sum(draw.item in given for draw in draws), untouched)
+    unfrozen = {key for key in stuck if proof.label_of(key) is None}
+    audits, counted = sum(draw.item in given for draw in draws), unfrozen | (stuck & unknown)
+    return Claim(items, unlabelled, errors, len(counted), audits, uncovered - len(unfrozen))
 
 
 def uniform_audits(
@@ -113,11 +124,14 @@ def _accuracy_goal(store: Store, goal: Goal) -> dict[str, Any]:
     claim, outlook = read_claim(store), Goals(store).noted(goal)
     bound = 1 - claim.errors / claim.items if claim.items else 0.0
     cost, items, errors = outlook.get("cost"), outlook.get("items"), outlook.get("errors")
-    if (
-        cost is not None and items is not None
-    ):  # Less what has been labelled since it was worked out.
-        left = max(1, round(items - (outlook["unlabelled"] - claim.unlabelled)))
-        cost, items = left * cost / max(1, items), left
+    is_blocked = claim.stuck > errors_allowed(goal.target, claim.items)
+    if cost is not None and items is not None:
+        # Less what has been labelled since. If that was more than the plan, the plan was wrong.
+        items = max(1, items)
+        left = round(items - (outlook["unlabelled"] - claim.unlabelled))
+        cost, items = (left * cost / items, left) if left > 0 else (None, None)
+    if is_blocked:
+        cost = items = errors = None
     return {
         "kind": "accuracy",
         "met": claim.meets(goal.target),
@@ -127,8 +141,8 @@ def _accuracy_goal(store: Store, goal: Goal) -> dict[str, Any]:
         "items_left": items,
         "stage": "teaching" if claim.audits is None else "auditing",
         "audits": claim.audits or 0,
-        "skipped": len(store.answers.passed_over()),
-        "rule": _ACCURACY_RULE,
+        "blocked": is_blocked,
+        "rule": _TEACHING_RULE if claim.audits is None else _ACCURACY_RULE,
     }
 
 
@@ -142,8 +156,7 @@ def _recall_goal(store: Store, goal: Goal) -> dict[str, Any]:
 
         figures = Hunt(store, goal, Snapshot(store)).figures()
     del figures["labels_version"]
-    name, skipped = store.classes.names()[goal.find], len(store.answers.passed_over())
-    return {"kind": "recall", "find": name, "skipped": skipped, **figures}
+    return {"kind": "recall", "find": store.classes.names()[goal.find], **figures}
 
 
 def _frozen_accuracy(store: Store, goal: dict[str, Any]) -> dict[str, Any] | None:

@@ -1,6 +1,6 @@
 """Goals in a project: the stored evidence as arrays, and what it asks of the next batch."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -43,16 +43,14 @@ class AccuracyGuide:
         stuck[snapshot.rows_among(k for k, v in consensus.items() if v.tied or v.skipped_by)] = True
         with store.transaction(write=False):
             counts, stored = store.items.counts(), Goals(store).proof()
-            proof = stored and self._load(stored)
+            proof, removed = stored and self._load(stored), Goals(store).removed_labels()
         unseen = max(0, counts["items"] - int(snapshot.usable.sum()))
         wrong, gone = [], []
         if stored and proof:
-            wrong = [k for k, keys in given.items() if stored.label_of(k) not in (None, keys)]
-            gone = [
-                row
-                for row, *_ in proof.draws
-                if row < 0 or not (unlabelled[row] or snapshot.keys[row] in given)
-            ]
+            said = given | removed
+            wrong = [k for k, keys in said.items() if stored.label_of(k) not in (None, keys)]
+            unanswered = {row for row, *_ in proof.draws} - set(self._rows(said))
+            gone = [row for row in unanswered if row < 0 or not unlabelled[row]]
         self._now = Situation(
             errors_allowed(goal.target, counts["items"]) - unseen,
             trainer.learner.estimated_costs(),
@@ -60,7 +58,7 @@ class AccuracyGuide:
             stuck & unlabelled,
             len(given),
             proof,
-            frozenset(snapshot.rows_among(wrong).tolist()),
+            frozenset(self._rows(wrong)),
             frozenset(gone),
         )
 
@@ -91,8 +89,12 @@ class AccuracyGuide:
             figures |= {"cost": float(cost or now.costs.mean()), "items": items}
         Goals(self._store).note(self._goal, self.snapshot.items_version, figures)
 
-    def _load(self, stored: StoredProof) -> Proof:
+    def _rows(self, keys: Collection[int]) -> list[int]:
         """Items with no row are given negative ones."""
+        rows = self.snapshot.rows_of(keys).tolist()
+        return [row if row >= 0 else -key for key, row in zip(keys, rows, strict=True)]
+
+    def _load(self, stored: StoredProof) -> Proof:
         goals, keys = Goals(self._store), self.snapshot.keys
         if stored.labels is None:
             nothing = np.zeros(len(keys), dtype=np.float32)
@@ -102,8 +104,7 @@ class AccuracyGuide:
         places = {label: place for place, label in enumerate(labels)}
         recoded = np.array([*map(places.__getitem__, stored.labels), -1], dtype=np.int32)
         exits = goals.exits()
-        rows = self.snapshot.rows_of(exits).tolist()
-        row_of = {key: row if row >= 0 else -key for key, row in zip(exits, rows, strict=True)}
+        row_of = dict(zip(exits, self._rows(exits), strict=True))
         return Proof(
             stored.attempt,
             [frozenset(label) if self._store.multilabel else label[0] for label in labels],

@@ -25,6 +25,7 @@ class Hunt:
         with store.transaction(write=False):
             self._labels_version = store.answers.version()
             reading, stored = Goals(store).reading(), Goals(store).recall_audit(goal.find)
+            self._stuck = [*store.answers.passed_over(), *Goals(store).tied()]
             self._unseen = max(0, store.items.counts()["items"] - len(self.rows))
         self.audit = RecallAudit.from_bytes(stored) if stored else None
         rows = snapshot.rows_of(item for item, _, _ in reading)
@@ -42,10 +43,13 @@ class Hunt:
         """Items that are not embedded yet may all be members."""
         screening = self.screening
         state = assess_recall(screening, self._goal.target, self.audit)
-        found, most, left = state.found, state.most_left + self._unseen, state.left
-        cost, items = None if self._unseen else state.cost_left, None
-        if cost is not None and state.unread:
-            items = round(cost / screening.costs[screening.unread].mean())
+        found, most = state.found, state.most_left + self._unseen
+        left = None if self._unseen else state.left
+        needed = screening.unread if state.needed is None else state.needed
+        is_stuck = np.isin(screening.keys[needed], self._stuck)
+        cost, items = state.cost_left if state.unread and not self._unseen else None, None
+        if cost is not None:
+            items = max(1, round(cost / screening.costs[screening.unread].mean()))
             if state.read and self._spent[-1]:  # At the pace of the reading so far.
                 cost *= float(self._spent[-1] / screening.costs[screening.read].sum())
         ends = np.unique(np.linspace(1, state.read, min(state.read, _CURVE_POINTS)).astype(int))
@@ -60,6 +64,7 @@ class Hunt:
             "items_left": items,
             "stage": "auditing" if state.stage == "checking" else "hunting",
             "audits": int(np.sum(sampled)),
+            "blocked": bool(not state.met and is_stuck.size and is_stuck.all()),
             "rule": state.rule,
             "read": state.read,
             "found": found,

@@ -14,6 +14,7 @@ from farsighted.project.batches.pricing import allowances
 from farsighted.project.labels.classes import ClassNames
 from farsighted.project.records import Pick
 from farsighted.project.results import tables as results
+from farsighted.project.store import Store
 from farsighted.project.store.goals import Goal, Goals
 from farsighted.project.store.reservations import Reservation
 from farsighted.quality.bounds import check_share
@@ -60,6 +61,7 @@ class BatchMethods(ProjectBase):
                 target = check_share(DEFAULT_RECALL if recall is None else recall, "recall")
                 classes = ClassNames(store)
                 classes.add([(find, "the class to find")])
+                _check_misses(store, find)
                 if len(classes.keys) == 1 and not store.multilabel:
                     classes.add([(f"not {find}", "the class for other items")])
                 goal = Goal(target, classes.key(find))
@@ -200,3 +202,15 @@ class BatchMethods(ProjectBase):
 
     def _labels_changed(self) -> None:
         self.score_audits()
+
+
+def _check_misses(store: Store, find: str) -> None:
+    """A "no" to one class is no answer about another, yet its item would count as read."""
+    names, counts = store.classes.names(), store.answers.class_counts()
+    others = {f"not {name}" for name in names.values() if name != find}
+    for key, name in names.items():
+        if name in others and name != find and counts[key]:
+            raise InputError(
+                f"items labelled {name!r} may be {find!r}, so its recall cannot be proven: hunt "
+                f"for it in a new project, or rename {name!r} if none of them is"
+            )

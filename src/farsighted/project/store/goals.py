@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from farsighted.project.consensus import ClassKeys, as_merged
+from farsighted.project.consensus import ClassKeys, as_merged, decide
+from farsighted.project.store.answers import Answers
 from farsighted.project.store.classes import Classes
 from farsighted.project.store.database import Database, UnwritableError, from_json
 from farsighted.project.store.items import Items
@@ -90,6 +91,15 @@ class Goals:
     def exits(self) -> dict[int, int]:
         return dict(self._database.run("SELECT item, draws FROM proof_exits"))
 
+    def removed_labels(self) -> dict[int, ClassKeys]:
+        """What people said of the `exits` that have been removed since. It is still evidence."""
+        database = self._database
+        query = "SELECT item FROM proof_exits JOIN items ON key = item WHERE removed"
+        logs = Answers(database).histories(item for (item,) in database.run(query))
+        multilabel, successors = database.setting("multilabel"), Classes(database).successors()
+        agreed = {item: decide(log, multilabel, successors).classes for item, log in logs.items()}
+        return {item: classes for item, classes in agreed.items() if classes is not None}
+
     def start_proof(self, proof: StoredProof, confidence: bytes, chances: bytes) -> None:
         with self._database.transaction():
             for table in ("proof", "proof_draws", "proof_exits"):
@@ -119,6 +129,14 @@ class Goals:
     def absent(self) -> Iterable[int]:
         """Items that are missing, removed or unreadable, and so outside any claim."""
         return (key for (key,) in self._database.run(f"SELECT key FROM items WHERE {_ABSENT}"))
+
+    def tied(self) -> list[int]:
+        """Items in the claim that have answers, and no label because those disagree."""
+        query = (
+            "SELECT item FROM consensus CROSS JOIN items ON key = item"
+            " WHERE classes IS NULL AND voters != '[]' AND NOT missing"
+        )
+        return [item for (item,) in self._database.run(query)]
 
     def labelled(self) -> int:
         """How many of the other items have a label."""

@@ -91,7 +91,9 @@ class Classes extends Watched {
   followGoal() {
     const name = project.goal?.find;
     const [yes, no] = [name, `not ${name}`].map((one) => name && this.named(one)?.key);
-    const other = no ?? (project.multilabel && this.all.length === 1 ? NONE.key : undefined);
+    const others = this.all.map(({ key }) => key).filter((key) => key !== yes);
+    if (project.multilabel) others.push(NONE.key);
+    const other = no ?? (others.length === 1 ? others[0] : undefined);
     const hunt = yes && other !== undefined ? { yes, no: other } : null;
     if (JSON.stringify(hunt) === JSON.stringify(this.hunt)) return;
     this.hunt = hunt;

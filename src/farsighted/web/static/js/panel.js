@@ -1,5 +1,6 @@
 // The classes and actions beside the items. It passes every choice to the view on show.
 
+import { project } from "./api.js";
 import { NONE, classes, hue, namesIn } from "./classes.js";
 import { $, el, fill, toast } from "./dom.js";
 
@@ -176,7 +177,8 @@ const hint = (key) => el("kbd", { "aria-hidden": "true" }, key);
 
 function classButton({ key, name, description }, choose) {
   const answer = classes.hunt && { [classes.hunt.yes]: "Yes", [classes.hunt.no]: "No" }[key];
-  const title = answer === "Yes" ? `Yes: ${name}` : answer || name;
+  const isPlainNo = key === NONE.key || name === `not ${project.goal?.find}`;
+  const title = answer === "No" && isPlainNo ? answer : answer ? `${answer}: ${name}` : name;
   const look = key === NONE.key ? { "data-plain": true } : { "--hue": hue(key) };
   return el(
     "button.class.dotted",

@@ -42,7 +42,7 @@ class Queue extends Watched {
     const unsent = new Map(outbox.waiting.map(({ key, action }) => [key, action !== "undo"]));
     this.#held = (kept?.held ?? []).filter(({ key }) => !unsent.get(key)).map(inPresentClasses);
     this.#round = kept?.round ?? 0;
-    project.watch(() => this.changed());
+    project.watch(() => (this.#predatesHunt() ? this.restart() : this.changed()));
     answers.watch((changes) => this.#follow(changes));
     classes.watch(() => {
       this.#held = this.#held.map(inPresentClasses);
@@ -121,6 +121,12 @@ class Queue extends Watched {
     let pause = this.#stirred ? WHILE_LABELLING_MS : AT_REST_MS;
     if (isLow || (this.state === "choosing" && this.#want)) pause = WHILE_CHOOSING_MS;
     if (performance.now() - this.#askedAt >= pause) this.#ask();
+  }
+
+  /** Someone else has set a goal to find a class, and a suggested "no" would invite a miss. */
+  #predatesHunt() {
+    const isSuggested = ({ key, suggestion }) => suggestion && !drafts.get(key)?.queued;
+    return project.goal?.find && session.find === null && this.#held.some(isSuggested);
   }
 
   #inUse() {

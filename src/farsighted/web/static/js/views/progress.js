@@ -6,6 +6,7 @@ import { classes, hue } from "../classes.js";
 import { busy, el, fill, notice, sleep } from "../dom.js";
 import { atLeast, between, count, duration, number, percent } from "../format.js";
 import { outbox } from "../outbox.js";
+import { stuckItems } from "./queued.js";
 
 const REFRESH_MS = 5000;
 const ADVICE = {
@@ -63,7 +64,7 @@ function sheet(status) {
 }
 
 function goalCard(goal, spell) {
-  const { met, target, bound, cost_left, items_left, skipped } = goal;
+  const { met, target, bound, cost_left, items_left, blocked } = goal;
   const what = (share) =>
     goal.kind === "recall"
       ? `${atLeast(share)} of “${goal.find}” found`
@@ -76,14 +77,15 @@ function goalCard(goal, spell) {
   const proven = bound
     ? `Proven with ${percent(goal.confidence)} confidence: at least ${what(bound)}.`
     : "Nothing is proven yet.";
-  const review = el("a", { href: "#review/skipped" }, count(skipped ?? 0, "skipped item"));
+  const stuck = !met && stuckItems(goal);
+  const review = el("a", { href: goal.tied ? "#review" : "#review/skipped" }, stuck);
   return el(
     "section.card.goal-card",
     { "data-met": met },
     el("h2", {}, `${met ? "Goal met" : "Goal"}: ${what(target)}`),
     el("div.meter", { "--share": bound ?? 0, "--target": target }, el("div")),
-    el("p", {}, `${proven} ${met ? "You can stop." : left}`),
-    !met && skipped > 0 && el("p", {}, "An item with no label may hold it back: ", review, "."),
+    el("p", {}, `${proven} ${met ? "You can stop." : blocked ? "" : left}`),
+    stuck && el("p", {}, blocked ? "It waits for " : "It may be held back by ", review, "."),
     aside(goal.audits > 0 && `${count(goal.audits, "spot check")} so far. `, goal.rule),
   );
 }

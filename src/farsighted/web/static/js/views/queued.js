@@ -43,6 +43,7 @@ function extend(amount) {
 export function interlude() {
   const state = queue.isGoalMet ? "met" : session.left ? queue.state : "spent";
   const facts = [state, session.left > 0, queue.shortage, connection.problem, project.pending];
+  facts.push(stuckItems(project.goal), project.goal?.blocked);
   return { key: JSON.stringify(facts), draw: () => message(state) };
 }
 
@@ -76,7 +77,19 @@ function message(state) {
   return busy("Choosing the items most worth your time");
 }
 
+/** The items with no label that may hold a goal back, or "" if there are none. */
+export function stuckItems(goal) {
+  const kinds = ["skipped", "tied"].filter((kind) => goal?.[kind]);
+  return kinds.map((kind) => count(goal[kind], `${kind} item`)).join(" and ");
+}
+
 function exhausted({ reserved, missing }, done, progress) {
+  const stuck = stuckItems(project.goal);
+  if (stuck && (project.goal.blocked || !(reserved || project.where.length))) {
+    const href = project.goal.tied ? "#review" : "#review/skipped";
+    const review = el("a.button.primary", { href }, "Review them");
+    return notice(`The goal waits for ${stuck}`, `${done} It is not met yet.`, review);
+  }
   const among = project.where.length ? ` where ${project.where.join(" and ")}` : "";
   const needed = project.goal ? " that the goal needs" : "";
   const rest = reserved
