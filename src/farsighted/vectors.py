@@ -92,11 +92,13 @@ def unit_rows(X: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
         unit = np.array(X, dtype=np.float32, order="C")
         lengths = np.sqrt(np.einsum("ij,ij->i", unit, unit))
-    if (extreme := ~((lengths > 1e-15) & (lengths < 1e15))).any():  # Their squares do not fit.
+    if not (usual := (lengths > 1e-15) & (lengths < 1e15)).all():  # Some squares do not fit.
+        extreme = ~usual
         rows = np.asarray(X)[extreme].astype(np.float64)
         rows /= np.abs(rows).max(axis=1, keepdims=True, initial=1e-300)
         unit[extreme], lengths[extreme] = rows, np.linalg.norm(rows, axis=1)
-    unit /= np.where(lengths > 0, lengths, 1)[:, None]
+        lengths[lengths == 0] = 1
+    unit /= lengths[:, None]
     return unit
 
 

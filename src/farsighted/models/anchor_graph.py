@@ -8,26 +8,34 @@ sparse view's row is kept under ``(view, SPARSE)``. A view that the item lacks i
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from farsighted.models import constants as c
-from farsighted.models.compiled import add_neighbours, announce_compiling, keep_nearest
+from farsighted.models.compiled import (
+    add_neighbours,
+    announce_compiling,
+    keep_nearest,
+    keep_nearest_among,
+    to_unit,
+)
 from farsighted.pool.pool import Pool, chunks
 from farsighted.pool.scaling import EmbeddingScaling, Scaling, keep_columns
 from farsighted.pool.views import PartialView, Views, as_views, present, vectors_of
-from farsighted.vectors import is_sparse, unit_rows
+from farsighted.vectors import is_sparse
 
 ANCHORS = c.ANCHORS
 RAW, SMOOTH, SPARSE = "raw", "smooth", "sparse"
-VERSION = 7  # Raise it when a change to the graph or the model makes cached ones stale.
+VERSION = 8  # Raise it when a change to the graph or the model makes cached ones stale.
 
 _CELL_AXES = 64
 _MOST_WORDS, _LATENT_AXES = 20_000, 128
 _SLOW_ROWS = 50_000
 _NEARLY_ALL = 0.95  # A partial view that so many rows have gets a graph too.
+# Candidates hold this share of the links' weight. Past that many, one product with all is quicker.
+_GROUPS, _LINKS_FOUND, _MOST_CANDIDATES = 128, 0.98, 1500
 
 
 @dataclass(frozen=True)
@@ -40,13 +48,24 @@ class ViewGraph:
     inner: np.ndarray  # The anchors one hop short of smooth; an item's own hop is the last.
     hubness: np.ndarray  # Subtracted from similarities, as in CSLS (Conneau et al. 2018).
     gaps: np.ndarray  # How far the nearest of 1, 2, 4, ... random items can be, as 1 - cosine.
+    # In a large pool, neighbours are sought only among the candidates of the nearest centroid.
+    centroids: np.ndarray | None = None
+    candidates: np.ndarray | None = None
 
     def project(self, unit: Any) -> np.ndarray:
-        return unit_rows(_times(unit, self.columns, self.axes))
+        return to_unit(_times(unit, self.columns, self.axes))
 
     def link(self, raw: np.ndarray) -> np.ndarray:
         """Records of each vector's ``nearest`` anchors and their ``weights``."""
-        return _link(unit_rows(raw[:, : self.keys.shape[1]]) @ self.keys.T, self.hubness, self.gaps)
+        vectors = to_unit(raw[:, : self.keys.shape[1]])
+        if self.centroids is None or self.candidates is None:
+            return _link(*_nearest(vectors @ self.keys.T, self.hubness), self.gaps)
+        groups = (vectors @ self.centroids.T).argmax(axis=1)
+        order = np.argsort(groups)  # A group's candidates then stay in the processor's cache.
+        found = _no_neighbours(len(vectors), len(self.keys))
+        anchors = map(_frozen, (self.candidates, self.keys, self.hubness))
+        keep_nearest_among(vectors[order], groups[order], *anchors, *found)
+        return _link(*found, self.gaps)[np.argsort(order)]
 
     def smooth(self, raw: np.ndarray, links: np.ndarray) -> np.ndarray:
         return _hop(raw, links, self.inner) * raw.any(axis=1, keepdims=True)
@@ -164,7 +183,7 @@ class AnchorGraph:
             name: float(share / sum(shares.values())) ** 0.5 for name, share in shares.items()
         }
         joined = np.hstack([points.views[name, kind] * scale for name, scale in scales.items()])
-        return unit_rows(joined) if self.partial else joined
+        return to_unit(joined) if self.partial else joined
 
 
 def build_graph(pool: Pool) -> AnchorGraph:
@@ -198,7 +217,7 @@ def find_cells(pool: Pool) -> np.ndarray:
         if len(pool) >= _SLOW_ROWS:
             logging.getLogger(__name__).info("Indexing %s items for selection.", f"{len(pool):,}")
         own = graph.encoder.graphs[graph.main_view]
-        axes, keys = own.axes[:, :_CELL_AXES].copy(), unit_rows(own.keys[:, :_CELL_AXES])
+        axes, keys = own.axes[:, :_CELL_AXES].copy(), to_unit(own.keys[:, :_CELL_AXES])
         times = partial(graph.encoder.times, graph.main_view, matrix=axes)
         return {"cells": pool.apply(partial(_cells, times, keys), None)}
 
@@ -221,7 +240,7 @@ def _build_view(pool: Pool, name: str, rows: np.ndarray) -> dict[str, np.ndarray
         arrays["columns"] = np.sort(used[np.argsort(-counts, kind="stable")[:_MOST_WORDS]])
         unit = keep_columns(unit, arrays["columns"])
     axes = _principal_axes(unit, _LATENT_AXES if is_sparse(unit) else c.MOST_AXES, rng)
-    raw = unit_rows(unit @ axes)
+    raw = to_unit(unit @ axes)
 
     order = rng.permutation(len(raw))
     probes, others = np.array_split(order, [len(order) // 4 + 1])
@@ -229,21 +248,39 @@ def _build_view(pool: Pool, name: str, rows: np.ndarray) -> dict[str, np.ndarray
     counts = 2 ** np.arange(closest.shape[1].bit_length())
     gaps = np.append(1, np.quantile(1 - closest[:, counts - 1], 0.9, axis=0))
 
-    keys = unit_rows(raw[:, : c.LINK_AXES])
+    keys = to_unit(raw[:, : c.LINK_AXES])
     similarities = keys @ keys.T.copy()
     level = np.zeros(len(raw), dtype=np.float32)
     closeness = _nearest(similarities, level)[1].mean(axis=1)
     # Shuffling each axis by itself keeps the spectrum and removes all clusters.
-    shuffled = unit_rows(rng.permuted(keys, axis=0))
+    shuffled = to_unit(rng.permuted(keys, axis=0))
     structure = closeness.mean() - _nearest(shuffled[:256] @ shuffled.T, level)[1].mean()
     hubness = c.HUBNESS * closeness
-    links = _link(similarities, hubness, gaps)
-    inner = unit_rows(raw[:, : c.SMOOTH_AXES])
+    links = _link(*_nearest(similarities, hubness), gaps)
+    inner = to_unit(raw[:, : c.SMOOTH_AXES])
     for _ in range(c.HOPS - 1):
         inner = _hop(raw, links, inner)
     graph = {"axes": axes, "keys": keys, "inner": inner, "hubness": hubness, "gaps": gaps}
+    if len(pool) >= c.SCREENED_POOL:
+        graph |= _group_anchors(keys, hubness, links)
+        links = ViewGraph(None, **graph).link(raw)  # Just as any other item's.
     graph["structure"] = np.array([structure])
     return arrays | graph | {"nearest": links["nearest"], "weights": links["weights"]}
+
+
+def _group_anchors(keys: np.ndarray, hubness: np.ndarray, links: np.ndarray) -> dict[str, Any]:
+    """Centroids by spherical k-means, each with enough candidates to find its anchors' links."""
+    centroids = keys[:: len(keys) // _GROUPS + 1]
+    for _ in range(4):
+        groups = (keys @ centroids.T).argmax(axis=1)
+        centroids = to_unit((groups == np.arange(len(centroids))[:, None]) @ keys)
+    ranked = np.argsort(hubness - centroids @ keys.T, axis=1)
+    ranks = np.argsort(ranked, axis=1)[groups[:, None], links["nearest"]]
+    found = np.bincount(ranks.ravel(), links["weights"].ravel()).cumsum() / len(keys)
+    count = 64 * (np.searchsorted(found, _LINKS_FOUND) // 64 + 1)
+    if count > min(_MOST_CANDIDATES, len(keys)):
+        return {}
+    return {"centroids": centroids, "candidates": ranked[:, :count].astype(np.uint16)}
 
 
 def _principal_axes(vectors: Any, most: int, rng: np.random.Generator) -> np.ndarray:
@@ -259,24 +296,28 @@ def _principal_axes(vectors: Any, most: int, rng: np.random.Generator) -> np.nda
 
 def _gamma(gaps: np.ndarray, count: int) -> float:
     gap = np.interp(np.log2(max(1, 2 * count)), np.arange(len(gaps)), gaps)
-    return float(0.5 / np.clip(gap, 5e-4, 0.5))
+    return 0.5 / min(max(float(gap), 5e-4), 0.5)
 
 
 def _nearest(similarities: np.ndarray, hubness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    shape = len(similarities), int(np.clip(len(hubness) ** 0.5 / 2, 1, c.NEIGHBOURS))
-    nearest, values = np.zeros(shape, dtype=np.uint16), np.full(shape, -2, dtype=np.float32)
-    keep_nearest(similarities, _frozen(hubness), nearest, values)
-    return nearest, values
+    found = _no_neighbours(len(similarities), len(hubness))
+    keep_nearest(similarities, _frozen(hubness), *found)
+    return found
 
 
+def _no_neighbours(n_items: int, n_anchors: int) -> tuple[np.ndarray, np.ndarray]:
+    shape = n_items, max(1, min(int(n_anchors**0.5 / 2), c.NEIGHBOURS))
+    return np.zeros(shape, dtype=np.uint16), np.full(shape, -2, dtype=np.float32)
+
+
+@cache
 def _link_type(count: int) -> np.dtype:
     return np.dtype(
         [("nearest", np.uint16, (count,)), ("weights", np.float32, (count,))], align=True
     )
 
 
-def _link(similarities: np.ndarray, hubness: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    nearest, values = _nearest(similarities, hubness)
+def _link(nearest: np.ndarray, values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     weights = np.exp((values - values[:, :1]) * (c.LINK_GAMMA * _gamma(gaps, ANCHORS)))
     links = np.zeros(len(nearest), dtype=_link_type(nearest.shape[1]))
     links["nearest"], links["weights"] = nearest, weights / weights.sum(axis=1, keepdims=True)
@@ -290,8 +331,8 @@ def interpolate(totals: np.ndarray, links: np.ndarray, values: np.ndarray) -> np
 
 
 def _hop(raw: np.ndarray, links: np.ndarray, last: np.ndarray) -> np.ndarray:
-    own = unit_rows(raw[:, : last.shape[1]]) * np.float32(c.OWN_SHARE)
-    return unit_rows(interpolate(own, links, last))
+    own = to_unit(raw[:, : last.shape[1]]) * np.float32(c.OWN_SHARE)
+    return to_unit(interpolate(own, links, last))
 
 
 def has_views(points: Views, names: tuple[str, ...]) -> np.ndarray:

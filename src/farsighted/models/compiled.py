@@ -16,21 +16,51 @@ def keep_nearest(
     similarities: np.ndarray, hubness: np.ndarray, nearest: np.ndarray, values: np.ndarray
 ) -> None:
     """Fill each row of ``values``, descending, with its greatest ``similarity - hubness``."""
-    last = values.shape[1] - 1
     for item in range(len(similarities)):
-        row = similarities[item]
-        bar = values[item, last]
+        row, bar = similarities[item], values[item, -1]
         for anchor in range(len(hubness)):
             value = row[anchor] - hubness[anchor]
             if value > bar and row[anchor] < _ITSELF:
-                place = last
-                while place > 0 and values[item, place - 1] < value:
-                    values[item, place] = values[item, place - 1]
-                    nearest[item, place] = nearest[item, place - 1]
-                    place -= 1
-                values[item, place] = value
-                nearest[item, place] = anchor
-                bar = values[item, last]
+                bar = _insert(nearest, values, item, anchor, value)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def keep_nearest_among(
+    vectors: np.ndarray,
+    groups: np.ndarray,
+    candidates: np.ndarray,
+    keys: np.ndarray,
+    hubness: np.ndarray,
+    nearest: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """As `keep_nearest`, comparing each vector with the ``keys`` of its group's candidates."""
+    for item in range(len(vectors)):
+        vector, anchors, bar = vectors[item], candidates[groups[item]], values[item, -1]
+        for start in range(0, len(anchors), 4):  # Four at once halves the time.
+            a, b, c, d = anchors[start], anchors[start + 1], anchors[start + 2], anchors[start + 3]
+            to_a = to_b = to_c = to_d = np.float32(0)
+            for axis in range(len(vector)):
+                to_a += vector[axis] * keys[a, axis]
+                to_b += vector[axis] * keys[b, axis]
+                to_c += vector[axis] * keys[c, axis]
+                to_d += vector[axis] * keys[d, axis]
+            for anchor, similarity in ((a, to_a), (b, to_b), (c, to_c), (d, to_d)):
+                value = similarity - hubness[anchor]
+                if value > bar and similarity < _ITSELF:
+                    bar = _insert(nearest, values, item, anchor, value)
+
+
+@njit(inline="always")
+def _insert(nearest: np.ndarray, values: np.ndarray, item: int, anchor: int, value: float) -> float:
+    """Put a value in its place in an item's row, and return the least that is left there."""
+    place = last = values.shape[1] - 1
+    while place > 0 and values[item, place - 1] < value:
+        values[item, place] = values[item, place - 1]
+        nearest[item, place] = nearest[item, place - 1]
+        place -= 1
+    values[item, place], nearest[item, place] = value, anchor
+    return values[item, last]
 
 
 @njit(cache=True, nogil=True)
@@ -44,6 +74,24 @@ def add_neighbours(
             weight, vector = weights[item, place], vectors[nearest[item, place]]
             for column in range(len(total)):
                 total[column] += weight * vector[column]
+
+
+def to_unit(vectors: np.ndarray) -> np.ndarray:
+    """As `unit_rows`, for values that fit single precision; far quicker for a few rows."""
+    unit = np.array(vectors, dtype=np.float32, order="C")
+    _divide_by_length(unit)
+    return unit
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _divide_by_length(vectors: np.ndarray) -> None:
+    for item in range(len(vectors)):
+        vector, square = vectors[item], 0.0
+        for column in range(len(vector)):
+            square += np.float64(vector[column]) * np.float64(vector[column])
+        length = np.float32(square**0.5 or 1)
+        for column in range(len(vector)):
+            vector[column] /= length
 
 
 class _Announcer(event.Listener):

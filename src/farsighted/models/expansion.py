@@ -35,11 +35,11 @@ class Expansion:
 
     def __call__(self, points: Views) -> np.ndarray:
         """Each class's score and, in one more column, the chance that the class is none of them."""
-        gram, values = self.kernel(points, self.centres), features(points, self.views)
-        scores = gram @ self.weights + values @ self.slopes + self.shift
-        scores += sparse_scores(points, self.sparse)
-        if self.guesses:
-            scores += self.guesses(values)
+        gram = self.kernel(points, self.centres)
+        scores = gram @ self.weights + self.shift + sparse_scores(points, self.sparse)
+        if self.guesses or self.slopes.any():
+            values = features(points, self.views)
+            scores += values @ self.slopes + (self.guesses(values) if self.guesses else 0)
         return np.column_stack([scores, self.unseen(gram.max(axis=1, initial=0))])
 
 

@@ -32,6 +32,7 @@ class GraphScorer:
     held_out: np.ndarray
     view_weights: dict[str, float]
     name_trust: float
+    stamp: list[Any]  # All but the vectors that it was trained from, for `Pool.saved`.
 
     def held_out_scores(self, places: np.ndarray) -> np.ndarray:
         return self.held_out[places]
@@ -52,9 +53,13 @@ class GraphRidge:
 
         given = labels.rows, labels.members, *labels.descriptions.values()
         stamp = [VERSION, labels.multilabel, labels.hunted, len(labels.classes), pool.priors]
-        arrays = pool.saved("model", [*stamp, *labels.descriptions, *map(checksum, given)], build)
-        expansions, *rest = restore(json.loads(arrays["header"].tobytes()), arrays)
-        return GraphScorer(GraphScores(pool.keep(build_graph).encoder, expansions), *rest)
+        stamp += [*labels.descriptions, *map(checksum, given)]
+        arrays = pool.saved("model", stamp, build)
+        expansions, held_out, weights, trust = restore(
+            json.loads(arrays["header"].tobytes()), arrays
+        )
+        scores = GraphScores(pool.keep(build_graph).encoder, expansions)
+        return GraphScorer(scores, held_out, weights, trust, stamp)
 
 
 def _train(pool: Pool, labels: Labels) -> tuple:

@@ -88,6 +88,9 @@ def read_labels(labels: Any, rows: np.ndarray, multilabel: bool) -> list[frozens
     labels = list(labels)
     if len(labels) != len(rows):
         raise InputError(f"{len(rows)} indices came with {len(labels)} labels: give one for each")
+    if set(map(type, labels)) in ({int}, {str}):  # Most are, and few of them differ.
+        sets = {label: frozenset([label]) for label in set(labels)}
+        return [sets[label] for label in labels]
     return [_read_label(label, row, multilabel) for label, row in zip(labels, rows, strict=True)]
 
 

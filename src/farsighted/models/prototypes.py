@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from farsighted.models.anchor_graph import ANCHORS, RAW, SMOOTH, build_graph
+from farsighted.models.compiled import to_unit
 from farsighted.pool.pool import Pool
 from farsighted.pool.views import Views
-from farsighted.vectors import unit_rows
 
 
 def features(points: Views, views: tuple[str, ...]) -> np.ndarray:
@@ -19,7 +19,7 @@ def features(points: Views, views: tuple[str, ...]) -> np.ndarray:
         if (smooth := points.views.get((view, SMOOTH))) is not None:
             block = block.copy()
             block[:, : smooth.shape[1]] += smooth
-            block = unit_rows(block)
+            block = to_unit(block)
         blocks.append(block)
     return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
 

@@ -9,23 +9,38 @@ from typing import Any
 import numpy as np
 
 from farsighted.models import constants as c
-from farsighted.models.anchor_graph import SPARSE, VERSION, build_graph, interpolate
+from farsighted.models.anchor_graph import RAW, SPARSE, VERSION, build_graph, interpolate
 from farsighted.models.expansion import GraphScores, sparse_scores
 from farsighted.models.interface import margins
 from farsighted.models.ridge import invert
-from farsighted.pool.pool import Pool
+from farsighted.pool.pool import Pool, chunks
+from farsighted.pool.scaling import exp_kernel
 from farsighted.pool.views import Views, as_views, present, take
+
+ROWS_AT_ONCE = 4096  # So that the few which pass a screen still make a product worth its set-up.
+# With so many centres, a finer screen on so many axes saves more than it costs. Its slips are
+# closer calls: on Fashion-1M a twentieth of them are a net loss, against a fifth of the first's.
+_MANY_CENTRES, _LEADING_AXES = 500, 32
+_FIRST_SLIPS, _FINER_SLIPS = 0.5, 1.25  # Times `SCREEN_SLIPS`.
+_PROBES = 2048
+_LEAST_PASSED = 0.03  # Where the model makes few errors, even a few slips would matter.
 
 
 @dataclass(frozen=True)
 class Screen:
-    """A linear copy of the outputs, plus what that misses at the row's nearest anchors."""
+    """A linear copy of the outputs, plus what that misses at the row's nearest anchors.
+
+    A ``finer`` screen takes the rows that this one leaves. It also works out the kernels on raw
+    vectors, but on only a few leading ``axes``.
+    """
 
     scores: GraphScores
     slopes: dict[str, np.ndarray]
     residuals: dict[str, np.ndarray]
     sides: np.ndarray | None  # With several labels an item, the scores at which each is given.
-    least_margin: float = 0.0  # Rows with a smaller rough margin are scored in full.
+    least_margin: float = 0.0  # Rows with a smaller rough margin are passed on.
+    axes: int = 0
+    finer: "Screen | None" = None
 
     def __call__(self, items: Any) -> np.ndarray:
         return self.outputs(items)[:, :-1]
@@ -40,7 +55,10 @@ class Screen:
             unsure |= present(as_views(items)[name])
         if (places := np.flatnonzero(unsure)).size:
             own = {name: part[places] for name, part in zip(self.slopes, links, strict=True)}
-            outputs[places] = self.scores.outputs(encoder(take(items, places), own))
+            if self.finer:
+                outputs[places] = self.finer.outputs(take(items, places), [*own.values()])
+            else:
+                outputs[places] = self.scores.outputs(encoder(take(items, places), own))
         return outputs
 
     def rough(self, items: Any, links: Sequence[np.ndarray]) -> np.ndarray:
@@ -48,6 +66,8 @@ class Screen:
         outputs: Any = sum(encoder.times(name, items, own) for name, own in self.slopes.items())
         for residuals, own in zip(self.residuals.values(), links, strict=True):
             interpolate(outputs, own, residuals)
+        if self.axes:
+            outputs[:, :-1] += _leading_scores(self.scores, items, self.axes)
         if sparse:
             words = Views({(name, SPARSE): encoder.scale(name, items) for name in sparse})
             outputs[:, :-1] += sparse_scores(words, sparse)
@@ -62,10 +82,14 @@ class Screen:
 def fit_screen(
     pool: Pool, scores: GraphScores, exact: np.ndarray, sides: np.ndarray | None
 ) -> Screen:
-    """Fit to the anchors' ``exact`` outputs. Not being their own neighbours, they are typical."""
+    """Fit to the anchors' ``exact`` outputs.
+
+    The least margins are set on other rows, since far more than their share of anchors get labels.
+    """
     graph, base = pool.keep(build_graph), scores.expansions[0]
     exact = base(graph.anchors) if pool.partial else exact
-    dense, slopes, residuals = exact.copy(), {}, {}
+    dense, (probes, probe_links, points) = exact.copy(), pool.keep(_probes)
+    wanted = base(points)[:, :-1]
     dense[:, :-1] -= sparse_scores(graph.anchors, base.sparse)
     weights = {name: base.kernel.view_weights.get(name, 0) for name in graph.links}
     links = tuple(own[graph.rows] for own in graph.links.values())
@@ -77,21 +101,32 @@ def fit_screen(
 
     values = pool.keep(_anchor_coordinates)
     local = deviations(values)
-    normal = local.T @ local + np.eye(local.shape[1], dtype=np.float32) * 0.1
-    fitted = invert(normal) @ (local.T @ deviations(dense))
-    missed = dense - values @ fitted
-    for (name, own), share in zip(graph.encoder.graphs.items(), shares, strict=True):
-        part, fitted = np.split(fitted, [own.axes.shape[1]])
-        slopes[name], residuals[name] = own.axes @ part, share * missed
-    screen = Screen(scores, slopes, residuals, sides)
+    inverse = invert(local.T @ local + np.eye(local.shape[1], dtype=np.float32) * 0.1)
 
-    rough = screen.rough(pool.take(graph.rows), links)
-    if sides is None:
-        changed = rough[:, :-1].argmax(axis=1) != exact[:, :-1].argmax(axis=1)
-    else:
-        changed = ((rough[:, :-1] > sides) != (exact[:, :-1] > sides)).any(axis=1)
-    worst = np.sort(screen.margins(rough)[changed])[::-1][int(c.SCREEN_SLIPS * len(rough)) :]
-    return replace(screen, least_margin=float(worst.max(initial=0)))
+    def fit(slips: float, axes: int = 0, finer: Screen | None = None) -> Screen:
+        known, slopes, residuals = np.zeros_like(dense), {}, {}
+        if axes:
+            known[:, :-1] = _leading_scores(scores, pool.take(graph.rows), axes)
+        fitted = inverse @ (local.T @ deviations(dense - known))
+        missed = dense - known - values @ fitted
+        for (name, own), share in zip(graph.encoder.graphs.items(), shares, strict=True):
+            part, fitted = np.split(fitted, [own.axes.shape[1]])
+            slopes[name], residuals[name] = own.axes @ part, share * missed
+        screen = Screen(scores, slopes, residuals, sides, 0.0, axes, finer)
+        rough = screen.rough(probes, probe_links)
+        if sides is None:
+            changed = rough[:, :-1].argmax(axis=1) != wanted.argmax(axis=1)
+        else:
+            changed = ((rough[:, :-1] > sides) != (wanted > sides)).any(axis=1)
+        gaps = screen.margins(rough)
+        worst = np.sort(gaps[changed])[::-1][int(slips * c.SCREEN_SLIPS * len(rough)) :]
+        return replace(
+            screen, least_margin=float(worst.max(initial=np.quantile(gaps, _LEAST_PASSED)))
+        )
+
+    if len(base.centres) < _MANY_CENTRES:
+        return fit(1)
+    return fit(_FIRST_SLIPS, finer=fit(_FINER_SLIPS, _LEADING_AXES))
 
 
 def link_pool(pool: Pool) -> tuple[np.ndarray, ...]:
@@ -100,7 +135,7 @@ def link_pool(pool: Pool) -> tuple[np.ndarray, ...]:
 
     def link(name: str) -> dict[str, np.ndarray]:
         logging.getLogger(__name__).info("Indexing %s items for prediction.", f"{len(pool):,}")
-        links = pool.apply(partial(graph.encoder.link, name), None)
+        links = pool.apply(partial(graph.encoder.link, name), None, step=ROWS_AT_ONCE)
         links[graph.rows] = graph.links[name][graph.rows]
         return {"links": links}
 
@@ -109,7 +144,28 @@ def link_pool(pool: Pool) -> tuple[np.ndarray, ...]:
     return tuple(graph.links.values())
 
 
+def _probes(pool: Pool) -> tuple[Any, list[np.ndarray], Views]:
+    """Random items, with their links and as points."""
+    graph, rng = pool.keep(build_graph), np.random.default_rng([pool.seed, 1])
+    rows = np.unique(rng.integers(len(pool), size=_PROBES))
+    return pool.take(rows), [*graph.link_rows(pool, rows).values()], graph.place_rows(pool, rows)
+
+
 def _anchor_coordinates(pool: Pool) -> np.ndarray:
     graph = pool.keep(build_graph)
     items, encoder = pool.take(graph.rows), graph.encoder
     return np.hstack([encoder.times(v, items, g.axes) for v, g in encoder.graphs.items()])
+
+
+def _leading_scores(scores: GraphScores, items: Any, axes: int) -> np.ndarray:
+    """What the kernels on raw vectors would add to the scores, were there no other axes."""
+    encoder, base = scores.encoder, scores.expansions[0]
+    total = np.zeros((len(items), len(base.shift)), dtype=np.float32)
+    for term in base.kernel.terms:
+        if term.kind == RAW and term.view in encoder.graphs:
+            leading = encoder.times(term.view, items, encoder.graphs[term.view].axes[:, :axes])
+            centres = base.centres.views[term.view, RAW][:, :axes]
+            for run in chunks(len(total), 256):  # These products fit in the processor's cache.
+                gram = exp_kernel(leading[run], centres, term.gamma, term.weight)
+                total[run] += gram @ base.weights
+    return total

@@ -15,7 +15,7 @@ from farsighted.models.graph import GraphRidge, GraphScorer
 from farsighted.models.interface import Model, Scorer
 from farsighted.models.labels import Labels
 from farsighted.models.predictor import Predictor, outputs
-from farsighted.models.screen import fit_screen, link_pool
+from farsighted.models.screen import ROWS_AT_ONCE, fit_screen, link_pool
 from farsighted.pool.pool import Pool, chunks
 
 
@@ -105,17 +105,22 @@ class TrainedModel:
         if not self.is_screened:
             return pool.apply(function, rows)
         if rows is None or len(rows) > len(pool) / 2:
-            return pool.apply(function, rows, *pool.keep(link_pool))
+            return pool.apply(function, rows, *pool.keep(link_pool), step=ROWS_AT_ONCE)
         graph, runs = pool.keep(build_graph), (rows[run] for run in chunks(len(rows)))
         parts = [function(pool.take(run), *graph.link_rows(pool, run).values()) for run in runs]
         return np.concatenate(parts)
 
     @cached_property
     def _anchor_outputs(self) -> np.ndarray:
-        if not isinstance(self.scores, GraphScores):
+        if not isinstance(self.scorer, GraphScorer):
             return self.pool.apply(partial(outputs, self.scores), self.pool.sample(ANCHORS))
-        anchors = self.pool.keep(build_graph).anchors
-        return np.concatenate([self.scores.outputs(anchors[run]) for run in chunks(len(anchors))])
+
+        def score() -> dict[str, np.ndarray]:
+            anchors = self.pool.keep(build_graph).anchors
+            parts = [self.scores.outputs(anchors[run]) for run in chunks(len(anchors))]
+            return {"outputs": np.concatenate(parts)}
+
+        return self.pool.saved("outputs", self.scorer.stamp, score)["outputs"]
 
     def _outputs(self, rows: np.ndarray) -> np.ndarray:
         if len(self.pool) <= ANCHORS or not rows.size:

@@ -21,7 +21,15 @@ from farsighted.pool.scaling import (
     fit_scaling,
     sparse_products,
 )
-from farsighted.pool.views import LONE, PartialView, as_views, present, take, vectors_of
+from farsighted.pool.views import (
+    LONE,
+    CheckedViews,
+    PartialView,
+    as_views,
+    present,
+    take,
+    vectors_of,
+)
 from farsighted.similarity.kernels import make_kernel
 from farsighted.vectors import is_sparse, row_chunks
 
@@ -32,9 +40,9 @@ _LANDMARKS = 500
 _CHUNK_ROWS = 1024
 
 
-def chunks(count: int) -> Iterator[slice]:
+def chunks(count: int, step: int = _CHUNK_ROWS) -> Iterator[slice]:
     """Runs of items few enough to compare with thousands of others at once."""
-    return (slice(start, start + _CHUNK_ROWS) for start in range(0, count, _CHUNK_ROWS))
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 class Pool:
@@ -69,6 +77,7 @@ class Pool:
         self.seed = seed
         self.cache = cache
         self.cluster = cluster
+        self.fingerprints = dict(items.fingerprints) if isinstance(items, CheckedViews) else {}
         self._kept: dict[tuple, Any] = {}
 
     def __len__(self) -> int:
@@ -127,7 +136,9 @@ class Pool:
         names = list(self.views) if view is None else [view]
         if view is not None:
             name += "-" + checksum(np.frombuffer(view.encode(), np.uint8))
-        prints = [[each, self.keep(_fingerprint, each)] for each in names]
+        prints = [
+            [each, self.fingerprints.get(each) or self.keep(_fingerprint, each)] for each in names
+        ]
         return cached_arrays(self.cache / name, [*stamp, self.seed, *prints], build)
 
     def keep(self, build: Callable[..., Kept], *args: Any) -> Kept:
@@ -137,17 +148,21 @@ class Pool:
         return self._kept[key]
 
     def apply(
-        self, function: Callable[..., np.ndarray], rows: np.ndarray | None, *extras: Any
+        self,
+        function: Callable[..., np.ndarray],
+        rows: np.ndarray | None,
+        *extras: Any,
+        step: int = _CHUNK_ROWS,
     ) -> np.ndarray:
         """``function(items)`` for one or more rows (None for all), in chunks on their shards.
 
         ``extras`` have a row for each of the pool's, and are passed on beside the items.
         """
         if rows is None:
-            parts = self._shards.call(_apply, function, None, extras)
+            parts = self._shards.call(_apply, function, None, extras, step)
             return np.concatenate([result for part in parts for result in part])
         order = np.argsort(rows, kind="stable")
-        parts = self._shards.call(_apply, function, rows[order], extras)
+        parts = self._shards.call(_apply, function, rows[order], extras, step)
         ascending = np.concatenate([result for part in parts for result in part])
         results = np.empty_like(ascending)
         results[order] = ascending
@@ -169,13 +184,13 @@ class _PoolShard(NamedTuple):
 
 
 def _apply(
-    shard: _PoolShard, function: Callable, rows: np.ndarray | None, extras: tuple
+    shard: _PoolShard, function: Callable, rows: np.ndarray | None, extras: tuple, step: int
 ) -> list[np.ndarray]:
     end = shard.start + len(shard.items)
-    runs: list[Any] = list(chunks(len(shard.items)))
+    runs: list[Any] = list(chunks(len(shard.items), step))
     if rows is not None:
         own = rows[slice(*np.searchsorted(rows, [shard.start, end]))] - shard.start
-        runs = [own[run] for run in chunks(len(own))]
+        runs = [own[run] for run in chunks(len(own), step)]
     extras = tuple(extra[shard.start : end] for extra in extras)
     return [function(take(shard.items, run), *(extra[run] for extra in extras)) for run in runs]
 

@@ -34,6 +34,14 @@ class PartialView:
         return PartialView(self.vectors[self.row_of[present]], row_of)
 
 
+class CheckedViews(dict):
+    """Views that are known to be finite, with a fingerprint that changes whenever one does."""
+
+    def __init__(self, views: Mapping[str, Any], fingerprints: Mapping[str, str]) -> None:
+        super().__init__(views)
+        self.fingerprints = dict(fingerprints)
+
+
 class Views:
     """Named matrices with the same rows, which are counted and indexed together."""
 
@@ -95,7 +103,12 @@ def check_views(X: Any) -> Any:
     given = X.views if isinstance(X, Views) else X
     if not given or not all(isinstance(name, str) for name in given):
         raise InputError("X must map each view's name, as text, to its matrix")
-    views = {name: _check_view(view, f"view {name!r}") for name, view in given.items()}
+    views = {
+        name: view
+        if isinstance(X, CheckedViews) and isinstance(view, np.ndarray)
+        else _check_view(view, f"view {name!r}")
+        for name, view in given.items()
+    }
     counts = {name: view.shape[0] for name, view in views.items()}
     if len(set(counts.values())) > 1:
         raise InputError(f"every view must have one row an item, but they have {counts}")

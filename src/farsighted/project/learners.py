@@ -9,11 +9,11 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from farsighted import media
-from farsighted.array_store import cached_arrays, load_arrays, save_arrays
+from farsighted.array_store import cached_arrays, checksum, load_arrays, save_arrays
 from farsighted.cluster import Cluster
 from farsighted.errors import DamagedError, FarsightedError
 from farsighted.learner import ActiveLearner
-from farsighted.pool.views import PartialView
+from farsighted.pool.views import CheckedViews, PartialView
 from farsighted.project.snapshot import Snapshot
 from farsighted.project.store import Store
 from farsighted.vectors import is_sparse, row_chunks
@@ -29,13 +29,14 @@ def make_learner(
     store: Store, snapshot: Snapshot, cluster: Cluster | None, **method: Any
 ) -> ActiveLearner:
     """``method`` holds any of ``strategy``, ``model`` and ``kernel`` that is not the default."""
-    views, priors = dict(snapshot.views), {}
+    views, priors = CheckedViews(snapshot.views, snapshot.fingerprints), {}
     if (sequences := snapshot.sequences) is not None and not is_sparse(snapshot.X):
         stamp = [snapshot.version, snapshot.file]
         means = cached_arrays(
             store.cache / "sequences", stamp, lambda: sequence_means(snapshot.X, sequences)
         )
         views[SEQUENCE], priors[SEQUENCE] = PartialView(**means), _SEQUENCE_PRIOR
+        views.fingerprints[SEQUENCE] = next(iter(views.fingerprints.values())) + checksum(sequences)
     has_kernel = bool(method.get("kernel"))  # A kernel takes one matrix.
     return ActiveLearner(
         snapshot.X if has_kernel else views,

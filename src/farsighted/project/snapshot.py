@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from farsighted import media
-from farsighted.array_store import cached_arrays
+from farsighted.array_store import cached_arrays, checksum
 from farsighted.errors import DamagedError
 from farsighted.project.schema import stored_schema
 from farsighted.project.store import Store
@@ -23,6 +23,7 @@ class Snapshot:
     A view is an array, a CSR matrix or a `PartialView`, and is left out until it is ready.
     A row that is not ``usable`` belongs to a missing file, or to no item at all. ``sequences``
     gives each row the key of its sequence's first item. ``idf`` weighs the words view.
+    ``fingerprints`` has a text for each view, which changes whenever the view does.
     """
 
     def __init__(self, store: Store) -> None:
@@ -46,11 +47,18 @@ class Snapshot:
         self._row_of_key = arrays["row_of_key"]
         self.idf: np.ndarray | None = None
         self.views: dict[str, Any] = {}
+        self.fingerprints: dict[str, str] = {}
         for view, file in zip(self.schema.views, files, strict=True):
             if file.n_rows and first.n_rows:
-                read = self._read_words if view.is_words else self._read_dense
-                if (vectors := read(file, file is first)) is not None:
+                if file is first and not view.is_words:
+                    vectors, order = file.read(), ""
+                else:
+                    row_of = rows_in(self.keys if file is first else file.owners(), self.keys)
+                    read = self._read_words if view.is_words else self._read_dense
+                    vectors, order = read(file, row_of), checksum(np.append(row_of, self.keys > 0))
+                if vectors is not None:
                     self.views[view.name] = vectors
+                    self.fingerprints[view.name] = file.fingerprint + order
         self.X = self.views[first.view] if self.views else first.read()
         if VectorFile(store).name != self.file:
             raise DamagedError("the embeddings were rewritten while being read: try again")
@@ -84,11 +92,8 @@ class Snapshot:
             n_rows < now[2] < 1.2 * n_rows and store.items.counts()["pending"] > 0
         )
 
-    def _read_dense(self, file: VectorFile, is_first: bool) -> Any:
+    def _read_dense(self, file: VectorFile, row_of: np.ndarray) -> Any:
         vectors = file.read()
-        if is_first:
-            return vectors
-        row_of = rows_in(file.owners(), self.keys)
         if (row_of < 0).all():
             return None
         if (row_of[self.keys > 0] < 0).any():
@@ -100,10 +105,9 @@ class Snapshot:
             return vectors[: len(row_of)]
         return vectors[row_of.clip(min=0)]
 
-    def _read_words(self, file: VectorFile, is_first: bool) -> Any:
+    def _read_words(self, file: VectorFile, row_of: np.ndarray) -> Any:
         from scipy.sparse import csr_matrix
 
-        row_of = rows_in(self.keys if is_first else file.owners(), self.keys)
         if (row_of[self.usable] < 0).any():
             return None
 

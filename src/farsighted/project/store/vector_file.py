@@ -41,6 +41,12 @@ class VectorFile:
     def n_rows(self) -> int:
         return self._blocks[-1].span.stop if self._blocks else 0
 
+    @property
+    def fingerprint(self) -> str:
+        """Stands for what `read` gives, without another pass over it."""
+        shape = self._layout and self._layout[1:]
+        return checksum(np.array([str(shape), *(block.checksum for block in self._blocks)]))
+
     def read(self) -> Any:
         """Every row, checked: a memory-mapped array, or a CSR matrix."""
         if self._damaged():
