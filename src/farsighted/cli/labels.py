@@ -156,9 +156,12 @@ def classes(
         if merge:
             project.merge_classes(*merge)
         if delete is not None:
-            before = project.status()["labelled"]
+            before = project.status()
             project.delete_class(delete)
-            if lost := before - project.status()["labelled"]:
+            after = project.status()
+            if before["goal"] and not after["goal"]:
+                say("The goal to find it has ended.")
+            if lost := before["labelled"] - after["labelled"]:
                 say(f"{count(lost, 'item')} now without a label; the answers stay in the history.")
         for _, name, description in project.class_details:
             show(f"{name}: {description}" if description else name)

@@ -39,8 +39,8 @@ BALANCE = 0.5  # A label's ridge grows as its class's size to this power. 0: [-0
 PROTOTYPE_WEIGHT, LEAST_PROTOTYPE_WEIGHT = 1.4, 0.1
 PROTOTYPE_LABELS, PROTOTYPE_LABELS_A_CLASS = 800, 80  # They have faded out by either.
 GUESSES, GUESS_GAMMA = 2, 10  # With one round of guesses: [-0.3 -0.2 0, 0%].
-# Guesses are evened out by each class's spread to this power. Without: [0 -0.1 0, 0%], and a point
-# is lost where costs make the classes' labels uneven (cifar10_timed).
+# Guesses and early scores are evened out by each class's spread to this power. Where costs make the
+# classes' labels uneven (cifar10_timed), the first gains a point and the second two.
 EVEN_SPREAD = 0.5
 # They count fully from this smooth share. If they always do, fights loses 3.2 points.
 TRUSTED_SHARE = 0.35

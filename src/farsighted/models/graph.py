@@ -130,14 +130,21 @@ class _Fit:
         held_out = held_out[: len(labels.rows)]
         weights, slopes = weights[:, :n_classes], slopes[:, 0]
 
-        probes = self._sample.points[:: len(self._sample.rows) // _PROBES + 1]
+        some = slice(None, None, len(self._sample.rows) // _PROBES + 1)
+        probes = self._sample.points[some]
+        reach = kernel(probes, ridge.centres)
         if labels.multilabel:
             scale, shift = _between_sides(held_out, labels.members)
         else:
             scale, shift = np.full((2, n_classes), [[2], [-1]], dtype=np.float32)
+            # Classes are evened out as in the guesses, for as long as prototypes count.
+            power = c.EVEN_SPREAD * self._prototype_weight() / c.PROTOTYPE_WEIGHT
+            scores = reach @ weights + self._sample.features[some] @ slopes
+            spreads = (scores.std(axis=0) + 1e-3) ** power
+            scale *= spreads.mean() / spreads
         parts = {(term.view, term.kind) for term in kernel.terms}
         centres = Views({key: part for key, part in ridge.centres.views.items() if key in parts})
-        unseen = Unseen.fit(kernel(probes, centres), self._members, ridge.places, labels)
+        unseen = Unseen.fit(reach, self._members, ridge.places, labels)
         expansion = Expansion(
             self._sample.partial, kernel, centres, weights * scale,
             fold_sparse(self.kernel, ridge.centres, weights * scale),
