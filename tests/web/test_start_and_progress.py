@@ -151,3 +151,18 @@ def test_a_goal_that_ties_block_leads_to_review(visit, project, swatches):
     ana.go("Progress")
     expect(ana.main).to_contain_text("It waits for 10 tied items.")
     expect(ana.main).not_to_contain_text("frozen")
+
+
+def test_the_goal_on_the_start_screen_follows_its_class(visit, taught):
+    taught.set_goal(find="red")
+    ana = visit(taught)
+    ana.page.get_by_label("of them found").fill("80")
+    ana.page.get_by_label("Rename red").fill("warm")
+    ana.start()
+    assert (taught.goal()["find"], taught.goal()["target"]) == ("warm", 0.8)
+    assert [one.name for one in taught.class_details] == ["warm", "green", "blue"]
+    ana.page.get_by_role("link", name="left").click()
+    ana.page.get_by_label("Delete warm").click()
+    expect(ana.page.get_by_role("dialog")).to_contain_text("The goal to find it ends too.")
+    ana.page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(ana.page.get_by_label("Goal")).to_have_value("")

@@ -58,7 +58,9 @@ export class ClassEditor {
   /** Changes go one at a time, in the order that they were made. */
   #attempt(change) {
     const report = (problem) => !fill(this.#problem, problem).textContent;
-    this.#changes = this.#changes.then(change).then(
+    // The goal may name the class that has changed.
+    const changed = this.#changes.then(change).then(() => project.refresh());
+    this.#changes = changed.then(
       () => report(null),
       (error) => report(error.message),
     );
@@ -80,7 +82,8 @@ export class ClassEditor {
   #delete(key) {
     const { name } = classes.get(key);
     this.#attempt(async () => {
-      const text = `${await labelsOf(name)} of it will no longer count, though the history keeps them. This cannot be undone.`;
+      const goal = project.goal?.find === name ? " The goal to find it ends too." : "";
+      const text = `${await labelsOf(name)} of it will no longer count, though the history keeps them.${goal} This cannot be undone.`;
       const isSure = await ask(`Delete “${name}”?`, text, "Cancel", "Delete");
       if (isSure) await classes.change("classes/delete", { key });
     });

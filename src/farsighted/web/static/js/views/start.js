@@ -124,11 +124,26 @@ class GoalFields {
   #about = el("input", { placeholder: "One sentence about what you are looking for" });
   #hunt = [labelled("Class to find", this.#find), labelled("What counts", this.#about)];
   #level = el("label.row.level", {}, this.#share, this.#shareText);
+  #shown = null;
   #before = null;
   #described = "";
   element = el("div.goal", {}, labelled("Goal", this.#kind), this.#hunt, this.#level, this.#names);
 
+  constructor() {
+    project.watch(() => this.#follow());
+  }
+
+  /** Show a change made elsewhere, such as to the class's name, but keep what was typed here. */
+  #follow() {
+    const [was, now] = [this.#shown, project.goal];
+    if (["kind", "target", "find"].every((part) => was?.[part] === now?.[part])) return;
+    if (JSON.stringify(this.#goal()) === this.#before) return this.read();
+    if (now?.find && this.#find.value === was?.find) this.#find.value = now.find;
+    this.#shown = now;
+  }
+
   read() {
+    this.#shown = project.goal;
     const { kind = "", target = 0.95, find = "" } = project.goal ?? {};
     [this.#kind.value, this.#find.value] = [kind, find ?? ""];
     this.#share.value = Number((100 * target).toFixed(6));
