@@ -214,6 +214,10 @@ def test_a_hunt_tells_what_is_left_when_begun_late_raised_or_added_to(fresh, tmp
     fresh.set_goal(find="rare", recall=0.9)
     finish(fresh, answer)
     assert fresh.goal()["left"]["value"] is not None
+    found = [id for id, labels in fresh.labels().items() if labels == ("rare",)][:4]
+    fresh.record(Answer(id, ("common",), "ben") for id in found)
+    assert fresh.goal()["left"]["high"] >= fresh.goal()["tied"] == 4
+    fresh.record(Answer(id, annotator="ben", action="undo") for id in found)
     fresh.set_goal(find="rare", recall=0.995)
     assert fresh.goal()["items_left"] > (len(X) - fresh.goal()["read"]) / 2
     rows = [{"id": 900 + n, "vector": x} for n, x in enumerate((X[:400] + 0.01).tolist())]

@@ -167,3 +167,14 @@ def test_answers_that_an_older_page_left_unsent_are_sent(visit, project):
     with ana.page.expect_response("**/api/answers*"):
         ana.page.reload()
     assert project.labels() == {"red-0": ("blue",)}
+
+
+def test_the_header_does_not_call_a_refused_answer_saved(visit, project):
+    ana = visit(project).start()
+    id = ana.shown()
+    ana.page.route("**/api/queue*", lambda route: None)  # Or the item would leave the screen.
+    project.remove([id])
+    ana.press("1")
+    expect(ana.toast).to_contain_text("Not saved")
+    ana.saved()
+    expect(ana.page.locator("#saving")).to_be_hidden()

@@ -140,16 +140,21 @@ def test_yes_and_no_outlast_a_rename(visit, make_project, swatches):
     assert project.labels() == {id: ("cold",)}
 
 
-def test_a_goal_that_ties_block_leads_to_review(visit, project, swatches):
-    project.record(Answer(row["id"], (colour(row["id"]),), "Ben") for row in swatches)
-    project.record(Answer(row["id"], ("blue",), "Cy") for row in swatches[:30:3])
+@pytest.mark.parametrize(
+    ("action", "kind"), [("label", "tied"), ("skip", "skipped"), ("unsure", "skipped")]
+)
+def test_a_blocked_goal_leads_to_the_items_in_review(visit, project, swatches, action, kind):
+    project.record(Answer(row["id"], (colour(row["id"]),), "Ben") for row in swatches[10:])
+    for name, given in [("Cy", "red"), ("Di", "blue")]:
+        labels = (given,) if action == "label" else ()
+        project.record(Answer(row["id"], labels, name, action=action) for row in swatches[:10])
     project.set_goal(accuracy=0.95)
     ana = visit(project).start()
-    expect(ana.main).to_contain_text("The goal waits for 10 tied items")
+    expect(ana.main).to_contain_text(f"The goal waits for 10 {kind} items")
     ana.page.get_by_role("link", name="Review them").click()
     assert len(ana.tile_ids()) == 10
     ana.go("Progress")
-    expect(ana.main).to_contain_text("It waits for 10 tied items.")
+    expect(ana.main).to_contain_text(f"It waits for 10 {kind} items.")
     expect(ana.main).not_to_contain_text("frozen")
 
 
@@ -166,3 +171,13 @@ def test_the_goal_on_the_start_screen_follows_its_class(visit, taught):
     expect(ana.page.get_by_role("dialog")).to_contain_text("The goal to find it ends too.")
     ana.page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(ana.page.get_by_label("Goal")).to_have_value("")
+
+
+def test_a_filtered_page_says_that_it_cannot_prove_the_goal(visit, serve, make_project):
+    project = make_project([{"id": n, "site": "ab"[n % 2]} for n in range(20)])
+    project.record(Answer(str(n), ("red",)) for n in range(0, 20, 2))
+    project.set_goal(accuracy=0.9)
+    ana = visit(serve(project, where=["site=a"])).start()
+    expect(ana.main).to_contain_text("cannot be proven on a page served with --where")
+    ana.go("Progress")
+    expect(ana.page.locator(".goal-card")).to_contain_text("--where")

@@ -62,7 +62,8 @@ def read_goal(store: Store) -> dict[str, Any] | None:
         if (goal := Goals(store).get()) is None:
             return None
         figures = _accuracy_goal(store, goal) if goal.find is None else _recall_goal(store, goal)
-        figures["skipped"] = len(store.answers.passed_over())
+        passed = store.answers.passed_over()
+        figures |= {"skipped": len(passed), "unsure": sum(passed.values())}
         figures["tied"] = len(Goals(store).tied())
     if figures["met"]:
         figures |= {"stage": "met", "cost_left": 0.0, "items_left": 0}

@@ -45,6 +45,8 @@ class Hunt:
         state = assess_recall(screening, self._goal.target, self.audit)
         found, most = state.found, state.most_left + self._unseen
         left = None if self._unseen else state.left
+        # People skip, and disagree about, what is nearly a member more than other items.
+        high = min(most, state.left_high + self._unseen + len(self._stuck))
         needed = screening.unread if state.needed is None else state.needed
         is_stuck = np.isin(screening.keys[needed], self._stuck)
         cost, items = state.cost_left if state.unread and not self._unseen else None, None
@@ -69,7 +71,7 @@ class Hunt:
             "read": state.read,
             "found": found,
             "most_left": most,
-            "left": {"value": left, "low": state.left_low, "high": state.left_high + self._unseen},
+            "left": {"value": left, "low": state.left_low, "high": high},
             "curve": [
                 {"read": end, "spent": float(self._spent[end - 1]), "found": int(finds[end - 1])}
                 for end in ends.tolist()

@@ -33,7 +33,7 @@ function showSaving() {
   const unsaved = outbox.waiting.length;
   hasAnswered ||= unsaved > 0;
   const state = unsaved ? (problem ? "stuck" : "saving") : "saved";
-  const isShown = unsaved || (hasAnswered && !drafts.size);
+  const isShown = unsaved || (hasAnswered && !drafts.size && !outbox.wasRefused);
   $("#saving").dataset.state = state;
   say($("#saving"), isShown ? { stuck: "Not saved", saving: "Saving", saved: "Saved" }[state] : "");
   say($("#unconfirmed"), drafts.size ? `${number(drafts.size)} unconfirmed` : "");

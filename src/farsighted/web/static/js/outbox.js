@@ -17,6 +17,8 @@ const stored = new SharedMap("outbox");
 
 class Outbox extends Watched {
   problem = null;
+  /** Whether any answer has been refused since the last one was given. */
+  wasRefused = false;
   #own = new Map();
   #refused = new Set();
   #sending = null;
@@ -36,6 +38,7 @@ class Outbox extends Watched {
   }
 
   send(answers) {
+    this.wasRefused = false;
     for (const answer of answers) {
       this.#order = Math.max(Date.now(), this.#order + 1);
       this.#own.set(answer.token, { ...answer, order: this.#order });
@@ -79,6 +82,7 @@ class Outbox extends Watched {
         session.update({ labelled, logged: session.logged - seconds });
       }
       this.#refused.add(token);
+      this.wasRefused = true;
       // What the person chose is kept for them to look at again. A mere suggestion is not.
       if (refusal.stale && chosen) {
         drafts.put([[key, { action: "label", classes, overtaken: true }]], annotator);

@@ -1,12 +1,12 @@
 // What the labelling has bought so far, and the results to take away.
 
-import { get, persist, url } from "../api.js";
+import { get, persist, project, url } from "../api.js";
 import { accuracyChart, findsChart } from "../chart.js";
 import { classes, hue } from "../classes.js";
 import { busy, el, fill, notice, sleep } from "../dom.js";
 import { atLeast, between, count, duration, number, percent } from "../format.js";
 import { outbox } from "../outbox.js";
-import { stuckItems } from "./queued.js";
+import { FILTERED, stuckItems, stuckList } from "./queued.js";
 
 const REFRESH_MS = 5000;
 const ADVICE = {
@@ -78,7 +78,7 @@ function goalCard(goal, spell) {
     ? `Proven with ${percent(goal.confidence)} confidence: at least ${what(bound)}.`
     : "Nothing is proven yet.";
   const stuck = !met && stuckItems(goal);
-  const review = el("a", { href: goal.tied ? "#review" : "#review/skipped" }, stuck);
+  const review = el("a", { href: stuckList(goal) }, stuck);
   return el(
     "section.card.goal-card",
     { "data-met": met },
@@ -86,6 +86,7 @@ function goalCard(goal, spell) {
     el("div.meter", { "--share": bound ?? 0, "--target": target }, el("div")),
     el("p", {}, `${proven} ${met ? "You can stop." : blocked ? "" : left}`),
     stuck && el("p", {}, blocked ? "It waits for " : "It may be held back by ", review, "."),
+    !met && project.where.length > 0 && el("p", {}, FILTERED),
     aside(goal.audits > 0 && `${count(goal.audits, "spot check")} so far. `, goal.rule),
   );
 }

@@ -8,6 +8,8 @@ import { queue } from "../queue.js";
 import { session } from "../session.js";
 
 const MORE = { seconds: [300, "Add 5 minutes"], items: [25, "Add 25 items"] };
+export const FILTERED =
+  "The goal is about every item, so it cannot be proven on a page served with --where.";
 
 function hunt(find) {
   if (find === session.find) return;
@@ -83,11 +85,12 @@ export function stuckItems(goal) {
   return kinds.map((kind) => count(goal[kind], `${kind} item`)).join(" and ");
 }
 
+export const stuckList = ({ tied, unsure }) => (tied || unsure ? "#review" : "#review/skipped");
+
 function exhausted({ reserved, missing }, done, progress) {
   const stuck = stuckItems(project.goal);
   if (stuck && (project.goal.blocked || !(reserved || project.where.length))) {
-    const href = project.goal.tied ? "#review" : "#review/skipped";
-    const review = el("a.button.primary", { href }, "Review them");
+    const review = el("a.button.primary", { href: stuckList(project.goal) }, "Review them");
     return notice(`The goal waits for ${stuck}`, `${done} It is not met yet.`, review);
   }
   const among = project.where.length ? ` where ${project.where.join(" and ")}` : "";
@@ -97,5 +100,6 @@ function exhausted({ reserved, missing }, done, progress) {
     : `Every item${among}${needed} is labelled or set aside.`;
   const lost = missing ? ` Left out because their files are missing: ${number(missing)}.` : "";
   const title = reserved ? "The rest is with other people" : "Nothing is left to label";
-  return notice(title, `${done} ${rest}${lost}`, progress);
+  const filtered = project.goal && among ? ` ${FILTERED}` : "";
+  return notice(title, `${done} ${rest}${lost}${filtered}`, progress);
 }

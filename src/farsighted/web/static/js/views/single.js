@@ -283,7 +283,7 @@ function prompt(card, viewer, isTheItem) {
 
 function receipt(entries) {
   const [{ card, action, classes, token }] = entries;
-  const what = action === "label" ? chips(classes) : { skip: "skipped", unsure: "unsure" }[action];
+  const what = { skip: "skipped", unsure: "unsure" }[action] ?? chips(classes);
   const times = entries.length > 1 && `× ${entries.length}`;
   return el("li", { title: card.id, "data-state": outbox.stateOf(token) }, what, times);
 }
