@@ -70,13 +70,15 @@ class Unseen:
         alone /= len(labels.rows) + 1
         own = codes == codes[gram.argmax(axis=1), None]
         known, hidden = gram.max(axis=1), np.where(own, gram.min(), gram).max(axis=1)
-        left_out = c.UNSEEN_PRIOR / (1 + (len(members) / members.shape[1] / c.UNSEEN_FADE) ** 2)
+        # Among many classes, one that was skipped is a smaller part of the pool.
+        most = c.UNSEEN_PRIOR * min(1, c.UNSEEN_CLASSES / members.shape[1]) ** 0.5
+        left_out = most / (1 + (len(members) / members.shape[1] / c.UNSEEN_FADE) ** 2)
         prior = float(np.clip(alone, max(left_out, 0.005), 0.8))
         high, low = float(np.quantile(known, (1 + prior) / 2)), float(np.median(hidden))
         slope = (low - high) / (c.UNSEEN_VARIANCE * float(known.var() + hidden.var()) / 2 + 1e-6)
         shift = float(np.log(prior / (1 - prior)) - slope * (high + low) / 2)
         # Some unseen classes are twins of known ones, and no distance shows them.
-        floor, ceiling = min(c.UNSEEN_FLOOR, 0.6 * alone), max(c.UNSEEN_PRIOR, alone)
+        floor, ceiling = min(c.UNSEEN_FLOOR, 0.6 * alone), max(most, c.UNSEEN_ALONE * alone)
         return cls(float(floor), float(ceiling), slope, shift)
 
     def __call__(self, nearest: np.ndarray) -> np.ndarray:

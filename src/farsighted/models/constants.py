@@ -63,9 +63,13 @@ NAME_ALIGNMENT, NAME_ALIGNMENT_POWER = 2.5, 5
 SLOPE_SPREAD, PLATT_SLOPE = 0.2, 3.0
 NAME_OVERCONFIDENCE = 0.35  # With names alone, the best slope is 0.57 to 0.83 of the usual one.
 SLOPE_BY_GAP = 0.5  # The best slope, times the gap between the runners-up, is 0.6 to 1.2.
-# The least prior of an unseen class, and the labels a class by which it has halved. At 0.03, half
-# as many again of a hidden class reach 0.9; with no fading, late confidence is 3 points too low.
-UNSEEN_PRIOR, UNSEEN_FADE = 0.2, 20
+# The least prior of an unseen class, the classes from which it falls, and the labels a class by
+# which it has halved. At 0.2, a third of a hidden CIFAR class reaches 0.9; at 0.6, calibration
+# error there doubles. With no fading, late confidence is 3 points too low.
+UNSEEN_PRIOR, UNSEEN_CLASSES, UNSEEN_FADE = 0.5, 10, 14
+# Selection seeks new classes, so the labels that are alone in theirs overstate the unseen share.
+# At 1, banking's first round is 14 points underconfident, not 7.
+UNSEEN_ALONE = 0.7
 # Widens the discriminant, and bounds the chance that no distance shows. Without that chance,
 # calibration error on banking at 160 labels is 0.11, not 0.06.
 UNSEEN_VARIANCE, UNSEEN_FLOOR = 1.2, 0.09
