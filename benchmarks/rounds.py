@@ -1,6 +1,9 @@
 """Time a round (teach, then select) of the default learner, beside its peers.
 
     python benchmarks/rounds.py FOLDER job 1000000      # early and late, against a margin scan
+    python benchmarks/rounds.py FOLDER goal 1000000     # the same, with an accuracy goal
+    python benchmarks/rounds.py FOLDER project 1000000  # the same, in a project with that goal
+    python benchmarks/rounds.py FOLDER command 100000   # the select command, against an import
     python benchmarks/rounds.py FOLDER views 1000000    # two views against one
     python benchmarks/rounds.py FOLDER shortlist 30000  # labels to finish, against scoring all
     python benchmarks/rounds.py FOLDER peers 100000     # against scikit-activeml
@@ -15,6 +18,9 @@ so a second run times loading it.
 """
 
 import argparse
+import subprocess
+import sys
+import tempfile
 import time
 from itertools import product
 from pathlib import Path
@@ -25,7 +31,9 @@ from datasets import fashion_1m, fashion_histograms
 from finishing import finish, spend_to_reach
 from measures import peak_private_gib, timed
 
-from farsighted import ActiveLearner
+from farsighted import ActiveLearner, Project
+from farsighted.project import Answer
+from farsighted.quality.goal import AccuracyGoal
 from farsighted.selection import Farsighted, default
 
 LABELS, BATCH = 200, 100
@@ -99,6 +107,72 @@ def job(X, y, cache):
             f"{len(rows):,} labels: round {ours:.3f} s, of which choosing {choosing:.3f} s; "
             f"margin scan {scan:.3f} s, {scan / ours:.1f} times ours"
         )
+
+
+def rounds_to_goal(X, y, buy, accuracy):
+    """``buy(count)`` selects about that many rows, records their labels, and returns them."""
+    rows, in_memory = np.empty(0, dtype=np.int64), np.array(X)
+    for count in STAGES:
+        while len(rows) < count:
+            if not len(batch := buy(min(max(BATCH, len(rows)), count - len(rows)))):
+                print(f"{accuracy:.0%} was proven with {len(rows):,} labels")
+                return
+            rows = np.append(rows, batch)
+        seconds, batches = zip(*(timed(buy, BATCH) for _ in range(3)), strict=True)
+        rows = np.concatenate([rows, *batches])
+        ours = np.median(seconds)
+        scan = np.median([timed(margin_scan, in_memory, rows, y[rows])[0] for _ in range(3)])
+        print(
+            f"{count:,} labels: round {ours:.3f} s, worst {max(seconds):.3f} s;"
+            f" margin scan {scan:.3f} s, {scan / ours:.1f} times ours"
+        )
+
+
+def goal(X, y, cache):
+    aim = AccuracyGoal(set_up(X, cache), given.accuracy, random_state=0)
+
+    def buy(count):
+        rows = aim.select(count)
+        aim.teach(rows, y[rows])
+        return rows
+
+    rounds_to_goal(X, y, buy, given.accuracy)
+
+
+def project(X, y, cache):
+    def buy(count):
+        picks = job.select(f"{count}items")
+        job.record(Answer(pick.id, (str(y[int(pick.id)]),)) for pick in picks)
+        return np.array([int(pick.id) for pick in picks], dtype=np.int64)
+
+    with tempfile.TemporaryDirectory() as folder, Project(Path(folder) / "project") as job:
+        job.add(X)
+        job.set_goal(accuracy=given.accuracy)
+        rounds_to_goal(X, y, buy, given.accuracy)
+
+
+def command(X, y, cache):
+    def seconds(*arguments):
+        run = [sys.executable, *map(str, arguments)]
+        return timed(subprocess.run, run, check=True, capture_output=True)[0]
+
+    def record(rows):
+        with Project(path) as job:
+            job.record(Answer(str(row), (str(y[row]),)) for row in rows)
+
+    with tempfile.TemporaryDirectory() as folder:
+        with Project(path := Path(folder) / "project") as job:
+            job.add(X)
+        record(range(STAGES[-1]))
+        select = "-m", "farsighted", "select", path, "--budget", f"{BATCH}items"
+        seconds(*select)
+        unchanged = np.median([seconds(*select) for _ in range(3)])
+        record(range(STAGES[-1], STAGES[-1] + BATCH))
+        changed = seconds(*select)
+    unit = np.median([seconds("-c", "import numpy") for _ in range(7)])
+    print(f"import numpy: {unit:.3f} s")
+    for name, taken in [("no new labels", unchanged), ("new labels", changed)]:
+        print(f"select, {name}: {taken:.2f} s, {taken / unit:.1f} times the import")
 
 
 def views(X, y, cache):
@@ -188,13 +262,15 @@ def capped(X, y, cache):
 
 if __name__ == "__main__":
     trials = {
-        trial.__name__: trial for trial in (job, views, shortlist, peers, alone, breadth, capped)
+        trial.__name__: trial
+        for trial in (job, goal, project, command, views, shortlist, peers, alone, breadth, capped)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("trial", choices=trials)
     parser.add_argument("size", type=int)
     parser.add_argument("--cache", action="store_true")
+    parser.add_argument("--accuracy", type=float, default=0.95, help="of the goal")
     given = parser.parse_args()
     kept = given.folder / f"learner_{given.size}" if given.cache else None
     trials[given.trial](*load_pool(given.folder, given.size), kept)

@@ -99,7 +99,7 @@ def fit_screen(
         means = (interpolate(np.zeros_like(values), own, values) for own in links)
         return values - sum(share * mean for share, mean in zip(shares, means, strict=True))
 
-    values = pool.keep(_anchor_coordinates)
+    values = pool.keep(anchor_coordinates)
     local = deviations(values)
     inverse = invert(local.T @ local + np.eye(local.shape[1], dtype=np.float32) * 0.1)
 
@@ -151,7 +151,8 @@ def _probes(pool: Pool) -> tuple[Any, list[np.ndarray], Views]:
     return pool.take(rows), [*graph.link_rows(pool, rows).values()], graph.place_rows(pool, rows)
 
 
-def _anchor_coordinates(pool: Pool) -> np.ndarray:
+def anchor_coordinates(pool: Pool) -> np.ndarray:
+    """The anchors on each view's axes, side by side. Ask through `Pool.keep`."""
     graph = pool.keep(build_graph)
     items, encoder = pool.take(graph.rows), graph.encoder
     return np.hstack([encoder.times(v, items, g.axes) for v, g in encoder.graphs.items()])

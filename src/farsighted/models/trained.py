@@ -17,6 +17,9 @@ from farsighted.models.labels import Labels
 from farsighted.models.predictor import Predictor, outputs
 from farsighted.models.screen import ROWS_AT_ONCE, fit_screen, link_pool
 from farsighted.pool.pool import Pool, chunks
+from farsighted.pool.views import Views
+
+_WORTH_LINKING_ALL = 0.05  # A share of the pool. Links for all of it are kept in the cache.
 
 
 @dataclass(eq=False)
@@ -38,8 +41,10 @@ class TrainedModel:
         """A function from items to their scores, which can be sent to shards."""
         return self.scorer.scores
 
-    def score_rows(self, rows: np.ndarray) -> np.ndarray:
-        """The scores of pool rows."""
+    def score_rows(self, rows: np.ndarray, points: Views | None = None) -> np.ndarray:
+        """The scores of pool rows. It saves time to give their ``points``, if those are at hand."""
+        if points is not None and isinstance(self.scores, GraphScores):
+            return self.scores.outputs(points)[:, :-1]
         return self._outputs(rows)[:, :-1]
 
     @property
@@ -104,7 +109,7 @@ class TrainedModel:
             return finish(self._outputs(np.arange(len(pool)) if rows is None else rows))
         if not self.is_screened:
             return pool.apply(function, rows)
-        if rows is None or len(rows) > len(pool) / 2:
+        if rows is None or len(rows) > _WORTH_LINKING_ALL * len(pool):
             return pool.apply(function, rows, *pool.keep(link_pool), step=ROWS_AT_ONCE)
         graph, runs = pool.keep(build_graph), (rows[run] for run in chunks(len(rows)))
         parts = [function(pool.take(run), *graph.link_rows(pool, run).values()) for run in runs]

@@ -190,9 +190,14 @@ def _apply(
     runs: list[Any] = list(chunks(len(shard.items), step))
     if rows is not None:
         own = rows[slice(*np.searchsorted(rows, [shard.start, end]))] - shard.start
-        runs = [own[run] for run in chunks(len(own), step)]
+        runs = [_as_slice(own[run]) for run in chunks(len(own), step)]
     extras = tuple(extra[shard.start : end] for extra in extras)
     return [function(take(shard.items, run), *(extra[run] for extra in extras)) for run in runs]
+
+
+def _as_slice(rows: np.ndarray) -> np.ndarray | slice:
+    """Consecutive rows are read without a copy."""
+    return slice(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Plans rest on a sample of this many rows.
 _ROWS_SCORED = 4000
+# In a large pool, a part of it is enough to show that the errors are still twice those allowed.
+_LARGE_POOL, _PART_SCORED = 50_000, 5
 # Labels are frozen once the teaching that is left costs under this share of the audits,
 _TEACHING_LEFT = 0.15
 # and the labels so far cost this share of them, since a model with few may be sure and wrong.
@@ -124,7 +126,14 @@ def look_ahead(learner: "ActiveLearner", now: Situation) -> Outlook:
         today = _codes(learner.predict_rows(sample)[0], list(proof.labels))
         changed = (today != proof.codes[sample]) & (proof.codes[sample] >= 0)
         floor = max(0.0, floor - np.mean(changed * (1 - 2 * proof.chances[sample]).clip(0) ** 2))
-    chances = (slope * learner.error_chances(sample) + floor).clip(0, 1)
+    chances = None
+    if going_on is None and len(open_rows) >= _LARGE_POOL:
+        part = sample[::_PART_SCORED]
+        rough = (slope * learner.error_chances(part) + floor).clip(0, 1)
+        if rough.mean() > max(2 * now.allowed / len(open_rows), 0.05):
+            sample, chances = part, rough
+    if chances is None:
+        chances = (slope * learner.error_chances(sample) + floor).clip(0, 1)
     scale = len(open_rows) / len(sample)
     start = Evidence(-np.log(risk_of(_next_attempt(proof))), unknown=n_stuck)
     plan = cheapest_plan(

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import pdtr
 
 _BINS = 60
 _FEWEST_READ = 50
@@ -45,6 +44,8 @@ def estimate_left(members: np.ndarray, unread: np.ndarray) -> Estimate | None:
     evidence = np.log(rates) @ hits - rates @ seen
     belief = np.exp(evidence - evidence.max()) / (1 + scattered[:, 0] / _USUAL_SCATTER)
     belief /= belief.sum()
+
+    from scipy.special import pdtr
 
     # No hunt follows the curve exactly, so the expected number left is blurred on a log scale.
     means = np.geomspace(0.01, len(unread), 100)

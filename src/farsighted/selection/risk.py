@@ -15,9 +15,10 @@ from farsighted.models import constants as c
 from farsighted.models.anchor_graph import ANCHORS, VERSION, Encoder, build_graph, find_cells
 from farsighted.models.interface import margins
 from farsighted.models.ridge import invert
+from farsighted.models.screen import anchor_coordinates
 from farsighted.models.trained import TrainedModel
 from farsighted.pool.pool import Pool, chunks
-from farsighted.pool.scaling import exp_kernel, keep_columns
+from farsighted.pool.scaling import exp_kernel
 
 MOST_CHECKED = 20_000
 _MOST_HELD_OUT = 2000
@@ -52,9 +53,10 @@ class Risk:
         """The classifier's margins for pool rows, and their chances of error."""
         new = np.unique(rows[np.isnan(self._known[rows, 0])])
         for part in (new[run] for run in chunks(len(new))):
-            vectors = self._graph.raw(self._graph.place_rows(self._pool, part))
+            points = self._graph.place_rows(self._pool, part)
+            vectors = self._graph.raw(points)
             moves = exp_kernel(vectors, self._anchors, self._graph.gamma(ANCHORS)) @ self._weights
-            self._note(part, self._trained.score_rows(part) / self._scale, moves)
+            self._note(part, self._trained.score_rows(part, points) / self._scale, moves)
         return self._known[rows, 0].astype(float), self._known[rows, 1].astype(float)
 
     def screen(self, rows: np.ndarray) -> np.ndarray:
@@ -77,10 +79,10 @@ class Risk:
         fitted = solver @ logits
         slopes, start = {}, 0
         for name, graph in self._graph.encoder.graphs.items():
-            slopes[name] = graph.columns, graph.axes @ fitted[start : start + graph.axes.shape[1]]
+            slopes[name] = graph.axes @ fitted[start : start + graph.axes.shape[1]]
             start += graph.axes.shape[1]
         offsets = fitted[-1] + c.SCREEN_LOCAL * (logits - features @ fitted)
-        return _Screen(Encoder(self._pool.scalings, {}), slopes, offsets, self._multilabel)
+        return _Screen(self._graph.encoder, slopes, offsets, self._multilabel)
 
     def _note(self, rows: np.ndarray, scores: np.ndarray, moves: np.ndarray) -> None:
         """Judge each prediction by its lead in the revised scores: negative if they overrule it."""
@@ -105,14 +107,14 @@ class _Screen:
     """A linear copy of the revised scores, plus part of what it misses at the row's anchor."""
 
     encoder: Encoder
-    slopes: dict[str, tuple[np.ndarray | None, np.ndarray]]
+    slopes: dict[str, np.ndarray]
     offsets: np.ndarray
     multilabel: bool
 
     def __call__(self, items: Any, cells: np.ndarray) -> np.ndarray:
         scores = self.offsets[cells]
-        for name, (columns, slopes) in self.slopes.items():
-            scores += _columns(self.encoder.scale(name, items), columns) @ slopes
+        for name, slopes in self.slopes.items():
+            scores += self.encoder.times(name, items, slopes)
         return _chances(margins(scores, self.multilabel))
 
 
@@ -145,10 +147,6 @@ def _predicted(scores: np.ndarray, multilabel: bool) -> np.ndarray:
     )
 
 
-def _columns(unit: Any, columns: np.ndarray | None) -> Any:
-    return unit if columns is None else keep_columns(unit, columns)
-
-
 def _anchor_inverse(pool: Pool) -> np.ndarray:
     def build() -> dict[str, np.ndarray]:
         graph = pool.keep(build_graph)
@@ -162,10 +160,6 @@ def _anchor_inverse(pool: Pool) -> np.ndarray:
 
 def _anchor_regression(pool: Pool) -> tuple[np.ndarray, np.ndarray]:
     """The anchors on each view's axes, with a column of ones; and ridge regression's solver."""
-    graph = pool.keep(build_graph)
-    items, encoder = pool.take(graph.rows), graph.encoder
-    parts = [
-        _columns(encoder.scale(v, items), g.columns) @ g.axes for v, g in encoder.graphs.items()
-    ]
-    X = np.hstack([*parts, np.ones((len(items), 1), dtype=np.float32)])
+    coordinates = pool.keep(anchor_coordinates)
+    X = np.hstack([coordinates, np.ones((len(coordinates), 1), dtype=np.float32)])
     return X, invert(X.T @ X + c.SECOND_RIDGE * np.eye(X.shape[1], dtype=np.float32)) @ X.T

@@ -56,7 +56,7 @@ def predict_items(
 
     choice, confidence = np.empty(len(rows), dtype=np.int32), np.empty(len(rows))
     # A run of rows lies on one shard, so a cluster gets them all at once.
-    step = max(1, len(rows)) if trainer.cluster else _ROWS_AT_ONCE
+    step = max(1, len(rows)) if trainer.cluster else max(_ROWS_AT_ONCE, len(rows) // 10 + 1)
     for start in range(0, len(rows), step):
         run = slice(start, start + step)
         guesses, confidence[run] = trainer.learner.predict_rows(rows[run])
