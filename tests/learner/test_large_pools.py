@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -73,6 +74,37 @@ def test_screened_predictions_are_nearly_exact_and_agree_row_by_row(
     exact, exact_confidence = learner.teach([0], labels[:1]).predict_rows()
     assert (screened == exact).mean() > 0.98
     assert 0 < np.abs(confidence - exact_confidence).mean() < 0.05
+
+
+def test_many_labels_get_a_finer_screen_that_is_saved_too(monkeypatch, tmp_path):
+    monkeypatch.setattr(constants, "SCREENED_POOL", 5000)
+    noisy = X + 3 * np.random.default_rng(1).normal(size=X.shape)
+    learner = ActiveLearner(noisy, random_state=0).teach(range(600), y[:600])
+    screened, screen = learner.predict_rows()[0], learner._trained.predictor.scores
+    exact = learner._trained.score_rows(np.arange(6000)).argmax(axis=1)
+    assert (screened == exact).mean() > 0.975
+    links = [screen.scores.encoder.link("X", noisy)]
+    rough, finer = (each.rough(noisy, links)[:, :-1] for each in (screen, screen.finer))
+    assert (finer.argmax(axis=1) == exact).mean() > (rough.argmax(axis=1) == exact).mean()
+    learner.classifier().save(tmp_path / "model")
+    assert (Classifier.load(tmp_path / "model").predict(noisy) == screened).mean() > 0.9995
+
+
+def test_candidates_hold_nearly_all_links_unless_the_pool_has_no_clusters(monkeypatch):
+    def graph_of(items):
+        return ActiveLearner(items, random_state=0)._pool.keep(anchor_graph.build_graph)
+
+    monkeypatch.setattr(constants, "SCREENED_POOL", 5000)
+    encoder = graph_of(X).encoder
+    own, raw = encoder.graphs["X"], encoder(X).views["X", "raw"]
+    quick, exact = own.link(raw), replace(own, candidates=None).link(raw)
+    found = (exact["nearest"][:, :, None] == quick["nearest"][:, None]).any(axis=2)
+    assert own.candidates.shape[1] < 1000
+    assert (found * exact["weights"]).sum(axis=1).mean() > 0.97
+    whole = found.all(axis=1)
+    np.testing.assert_allclose(quick["weights"][whole], exact["weights"][whole], atol=1e-4)
+    noise = np.random.default_rng(0).normal(size=(5000, 128))
+    assert graph_of(noise).encoder.graphs["X"].candidates is None
 
 
 def test_shards_agree_with_one_process():

@@ -38,6 +38,14 @@ class Oblivious:
         return type("Batch", (), {"indices": rows[np.cumsum(self.costs[rows]) <= budget]})
 
 
+@pytest.mark.parametrize(("chance", "most_rows"), [(0.4, 800), (0.1, 4000)])
+def test_a_large_pool_is_planned_on_few_rows_only_while_the_goal_is_far(chance, most_rows):
+    learner, asked = Oblivious(np.full(60_000, chance)), []
+    learner.error_chances = lambda rows: asked.append(len(rows)) or learner.chances[rows]
+    assert AccuracyGoal(learner, 0.95).cost_left > 0
+    assert max(asked) == most_rows
+
+
 def test_the_bet_is_fair_over_every_order_of_draws():
     """At the true number of errors left, the stake never grows on average."""
     weights, errors = np.array([1.1, 1.5, 4.0, 2.0, 1.2]), {0, 2, 3}
