@@ -118,7 +118,8 @@ def learner_steps(case: Case) -> Iterator[Step]:
     yield "ActiveLearner.predict_rows, all, the first", learner.predict_rows
     one_round(learner.select(BATCH).indices)
     yield "ActiveLearner.predict_rows, all, a round later", learner.predict_rows
-    linear = LogisticRegression(max_iter=10).fit(X[rows], case.truth(rows))
+    some = rows[:1000]
+    linear = LogisticRegression().fit(X[some], case.truth(some))
     yield "plain: a linear model's scan", lambda: linear.predict(X)
     yield "ActiveLearner.error_chances, 1,000 rows", lambda: learner.error_chances(range(1000))
     file = case.folder / "classifier"
@@ -268,12 +269,13 @@ def other_commands(case: Case) -> Iterator[tuple[str, list]]:
         picture = Image.fromarray(rng.integers(0, 256, (6, 8, 3), dtype=np.uint8))
         picture.resize((640, 480)).save(folder / f"photos/{number}.jpg", exif=time_taken)
     project = folder / "project"
+    report = ["--seeds", "1", "--out", folder / "report.html"]
     yield "demo", ["demo", "--out", folder / "demo"]
     X = np.load(case.pool)[:1000]
     np.savez(folder / "set.npz", X=X, y=np.arange(1000) % 5)
     yield (
         "simulate, 1,000 rows",
-        ["simulate", folder / "set.npz", "--budget", "25items", "--rounds", "4"],
+        ["simulate", folder / "set.npz", "--budget", "25items", "--rounds", "4", *report],
     )
     yield "add, 24 photos", ["add", project, folder / "photos", "--sequence-gap", "60s"]
     yield "classes, two names", ["classes", project, "otter", "mink"]
