@@ -97,13 +97,13 @@ def test_an_item_that_is_asked_for_again_takes_the_same_label_again(project, tmp
 
 
 def test_a_correction_that_loses_the_vote_is_reported(project, tmp_path):
-    project.record(Answer("0", "ant", who) for who in ("ana", "ben", "cy"))
+    project.record(Answer(id, "ant", who) for who in ("ana", "ben", "cy") for id in "03")
     project.export().write(file := tmp_path / "labels.csv")
-    edit(file, lambda row: {"label": "bee"})
+    edit(file, lambda row: {"label": "bee"} if row["id"] == "0" else None)
     assert project.import_labels(file).overruled == 1
-    assert project.labels() == {"0": ("ant",)}
+    assert project.labels()["0"] == ("ant",)
     assert project.import_labels(file, review=True).overruled == 0
-    assert project.labels() == {"0": ("bee",)}
+    assert (project.labels()["0"], project.reviewed()) == (("bee",), {"0"})
 
 
 def test_an_old_export_does_not_turn_back_a_correction(project, tmp_path):

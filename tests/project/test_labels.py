@@ -214,5 +214,8 @@ def test_likely_mistakes_are_listed_until_they_are_reviewed(project, truth, tmp_
     mistakes = project.label_mistakes()
     assert (mistakes["id"], mistakes["label"], mistakes["suggestion"]) == (["9"], ["bee"], ["ant"])
     mistakes.write(tmp_path / "check.csv")
+    assert project.import_labels(tmp_path / "check.csv", review=True).recorded == 0
+    text = (tmp_path / "check.csv").read_text("utf-8-sig")
+    (tmp_path / "check.csv").write_text(text.replace(mistakes["check"][0], ""))
     assert project.import_labels(tmp_path / "check.csv", review=True).recorded == 1
     assert len(project.label_mistakes()) == 0

@@ -110,7 +110,7 @@ def select(
     Prints a sheet with a blank label column: fill it in, and import it.
 
     \b
-    farsighted select otters --budget 10min > batch.csv
+    farsighted select otters --budget 10min -o batch.csv
     """
     if annotator and annotators is not None:
         raise typer.BadParameter("give names with --annotator or a count with --annotators")

@@ -171,7 +171,7 @@ def mistakes(folder: ProjectFolder, out: Out = None) -> None:
     """List the labels that are likely to be wrong, the likeliest first.
 
     These are the ones that Review shows on the page. Correct the label column, and import the file
-    with --review, which also confirms the rows that you left as they were.
+    with --review. To confirm a label as right, clear its check cell.
 
     \b
     farsighted mistakes otters --out check.csv

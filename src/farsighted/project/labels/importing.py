@@ -291,7 +291,7 @@ class _Import:
         agreed = decide(history, self._multilabel, successors).classes
         if _is_as_written(said.row) and not said.row.from_model:  # An export, come back untouched.
             if agreed == said.classes:
-                return "new" if said.action == "review" else "unchanged"
+                return "unchanged"  # Not even as a review: nobody need have looked at it.
             if any(is_same(old) for old in history if old.action in LABELLING):
                 return "outdated"
         # A batch has its own check, so an item that was asked for again starts afresh.
