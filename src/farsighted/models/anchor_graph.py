@@ -35,7 +35,8 @@ _MOST_WORDS, _LATENT_AXES = 20_000, 128
 _SLOW_ROWS = 50_000
 _NEARLY_ALL = 0.95  # A partial view that so many rows have gets a graph too.
 # Candidates hold this share of the links' weight. Past that many, one product with all is quicker.
-_GROUPS, _LINKS_FOUND, _MOST_CANDIDATES = 128, 0.98, 1500
+_LINKS_FOUND, _MOST_CANDIDATES = 0.98, 1500
+_GROUPS, _FEWEST_CANDIDATES = 128, 256  # More than the copies of any item that 98% can overlook.
 
 
 @dataclass(frozen=True)
@@ -277,7 +278,7 @@ def _group_anchors(keys: np.ndarray, hubness: np.ndarray, links: np.ndarray) -> 
     ranked = np.argsort(hubness - centroids @ keys.T, axis=1)
     ranks = np.argsort(ranked, axis=1)[groups[:, None], links["nearest"]]
     found = np.bincount(ranks.ravel(), links["weights"].ravel()).cumsum() / len(keys)
-    count = 64 * (np.searchsorted(found, _LINKS_FOUND) // 64 + 1)
+    count = max(_FEWEST_CANDIDATES, 64 * (int(np.searchsorted(found, _LINKS_FOUND)) // 64 + 1))
     if count > min(_MOST_CANDIDATES, len(keys)):
         return {}
     return {"centroids": centroids, "candidates": ranked[:, :count].astype(np.uint16)}

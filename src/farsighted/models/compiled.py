@@ -34,10 +34,13 @@ def keep_nearest_among(
     nearest: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """As `keep_nearest`, comparing each vector with the ``keys`` of its group's candidates."""
+    """As `keep_nearest`, comparing each vector with the ``keys`` of its group's candidates.
+
+    Their number must be a multiple of four.
+    """
     for item in range(len(vectors)):
         vector, anchors, bar = vectors[item], candidates[groups[item]], values[item, -1]
-        for start in range(0, len(anchors), 4):  # Four at once halves the time.
+        for start in range(0, len(anchors), 4):  # Four sums at once keep the processor busy.
             a, b, c, d = anchors[start], anchors[start + 1], anchors[start + 2], anchors[start + 3]
             to_a = to_b = to_c = to_d = np.float32(0)
             for axis in range(len(vector)):

@@ -52,8 +52,8 @@ class GraphRidge:
             return arrays | {"header": np.frombuffer(header.encode(), np.uint8)}
 
         given = labels.rows, labels.members, *labels.descriptions.values()
-        stamp = [VERSION, labels.multilabel, labels.hunted, len(labels.classes), pool.priors]
-        stamp += [*labels.descriptions, *map(checksum, given)]
+        stamp: list[Any] = [VERSION, labels.multilabel, labels.hunted, len(labels.classes)]
+        stamp += [pool.priors, *labels.descriptions, *map(checksum, given)]
         arrays = pool.saved("model", stamp, build)
         expansions, held_out, weights, trust = restore(
             json.loads(arrays["header"].tobytes()), arrays

@@ -1,6 +1,6 @@
 """Goals in a project: the stored evidence as arrays, and what it asks of the next batch."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,21 @@ from farsighted.quality.bounds import errors_allowed
 from farsighted.quality.proof import Outlook, Proof, Situation, Step, look_ahead, next_step
 
 
-def frozen_predictions(store: Store, items: Iterable[int]) -> dict[int, tuple[ClassKeys, float]]:
-    """The labels that an accuracy goal's bound is about, with their confidence, by place."""
+def frozen_predictions(
+    store: Store, keys: np.ndarray
+) -> tuple[list[ClassKeys], np.ndarray, np.ndarray]:
+    """The labels that an accuracy goal's bound is about.
+
+    With them come each item's place among them, or -1 where none is frozen, and its confidence.
+    """
     goals = Goals(store)
     with store.transaction(write=False):
         goal = goals.get()
         proof = goals.proof() if goal and goal.find is None else None
         if proof is None or (labels := proof.labels) is None:
-            return {}
-        keys = np.fromiter(items, dtype=np.int64)
-        codes, confidence = _at(proof.codes, "<i4", keys), _at(goals.confidence(), "<f4", keys)
-    places = np.flatnonzero(codes >= 0)
-    frozen = zip(map(labels.__getitem__, codes[places]), confidence[places].tolist(), strict=True)
-    return dict(zip(places.tolist(), frozen, strict=True))
+            return [], np.full(len(keys), -1), np.zeros(len(keys))
+        confidence = _at(goals.confidence(), "<f4", keys).astype(float)
+    return list(labels), _at(proof.codes, "<i4", keys), confidence
 
 
 class AccuracyGuide:

@@ -54,21 +54,21 @@ def predict_items(
     def place_of(classes: ClassKeys) -> int:
         return places.setdefault(classes, len(places))
 
-    choice, confidence = np.empty(len(rows), dtype=np.int32), np.empty(len(rows))
+    frozen, codes, confidence = frozen_predictions(store, keys)
+    choice = np.array([*map(place_of, frozen), -1], dtype=np.int32)[codes]
+    rest = np.flatnonzero(codes < 0)
     # A run of rows lies on one shard, so a cluster gets them all at once.
-    step = max(1, len(rows)) if trainer.cluster else max(_ROWS_AT_ONCE, len(rows) // 10 + 1)
-    for start in range(0, len(rows), step):
-        run = slice(start, start + step)
+    step = max(1, len(rest)) if trainer.cluster else max(_ROWS_AT_ONCE, len(rest) // 10 + 1)
+    for start in range(0, len(rest), step):
+        run = rest[start : start + step]
         guesses, confidence[run] = trainer.learner.predict_rows(rows[run])
         if guesses.dtype == object:
             choice[run] = list(map(place_of, trainer.as_keys(guesses)))
         else:
             distinct, which = np.unique(guesses, return_inverse=True)
             choice[run] = np.array(list(map(place_of, trainer.as_keys(distinct))))[which]
-        if len(rows) > step:
-            progress("Predicting", min(run.stop, len(rows)), len(rows))
-    for place, (classes, chance) in frozen_predictions(store, keys).items():
-        choice[place], confidence[place] = place_of(classes), chance
+        if len(rest) > step:
+            progress("Predicting", start + len(run), len(rest))
     confidence = confidence.clip(max=SUREST_GUESS).round(4)
     given = {key: one.classes for key, one in trainer.consensus.items() if one.classes is not None}
     labelled = np.flatnonzero(np.isin(keys, np.fromiter(given, np.int64, len(given))))

@@ -64,7 +64,7 @@ class Audits:
         successors = Classes(self._database).successors()
         rows = self._database.run(
             "SELECT item, predicted, classes, spent, labelled, batch, newest, unseen,"
-            " version IS NOT NULL FROM audits JOIN items ON key = item"
+            " version IS NOT NULL FROM audits CROSS JOIN items ON key = item"
             " LEFT JOIN consensus USING (item) WHERE NOT missing ORDER BY batch, spent, item"
         )
         return [

@@ -94,7 +94,7 @@ class Goals:
     def removed_labels(self) -> dict[int, ClassKeys]:
         """What people said of the `exits` that have been removed since. It is still evidence."""
         database = self._database
-        query = "SELECT item FROM proof_exits JOIN items ON key = item WHERE removed"
+        query = "SELECT item FROM proof_exits CROSS JOIN items ON key = item WHERE removed"
         logs = Answers(database).histories(item for (item,) in database.run(query))
         multilabel, successors = database.setting("multilabel"), Classes(database).successors()
         agreed = {item: decide(log, multilabel, successors).classes for item, log in logs.items()}
