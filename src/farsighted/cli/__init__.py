@@ -1,5 +1,7 @@
 """The `farsighted` command: it parses, calls `Project`, and shows."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -59,6 +61,9 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. An expected failure is one line, and exit status 1."""
+    if arguments is None:  # Importing Numba makes so many objects that collecting them is slow.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     spell_out_unprintable()
     try:
         app(arguments, prog_name="farsighted")
