@@ -54,3 +54,13 @@ def test_nearest_anchors_match_a_sort_and_skip_the_item_itself():
     nearest, values = np.zeros((300, 5), np.uint16), np.full((300, 5), -2, np.float32)
     keep_nearest(similarities, hubness, nearest, values)
     np.testing.assert_array_equal(nearest, np.argsort(hubness - similarities)[:, 1:6])
+
+
+@pytest.mark.parametrize("size", [0, 1, 48, 49, 301])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-3), (np.float64, 1e-9)])
+def test_inverting_by_halves_matches_numpy(size, dtype, tolerance):
+    X = np.random.default_rng(0).normal(size=(size, 5))
+    gram = np.exp(-np.square(X[:, None] - X).sum(axis=2) / 20) + 0.03 * np.eye(size)
+    inverse = ridge.invert(gram.astype(dtype))
+    assert inverse.dtype == dtype
+    np.testing.assert_allclose(inverse, np.linalg.inv(gram), atol=tolerance * 30)

@@ -10,6 +10,7 @@ from farsighted.models.anchor_graph import SPARSE, Encoder, build_graph
 from farsighted.models.labels import Labels
 from farsighted.models.mixture import Mixture, Term, fit_weights
 from farsighted.models.names import name_scores
+from farsighted.models.ridge import inverse_root
 from farsighted.pool.pool import Pool
 from farsighted.pool.views import Views, present
 
@@ -99,8 +100,6 @@ class Ranker:
         return self._fits[partial]
 
     def _solve(self, places: np.ndarray, partial: tuple[str, ...]) -> _Expansion:
-        from scipy.linalg import cho_factor, cho_solve
-
         pool, rows, wanted = self._pool, self._rows[places], self._wanted[places]
         views = [name for name in pool.views if name in partial or name not in pool.partial]
         encoder = Encoder({name: pool.scalings[name] for name in views}, {})
@@ -116,11 +115,10 @@ class Ranker:
         targets = (wanted - c.HUNT_PRIOR_SHARE * self._wanted.mean()).astype(np.float32)
         if set(self._name.descriptions) & set(views):
             targets -= self.prior_mean(rows)
-        factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-        weights = cho_solve(factor, targets, check_finite=False)
-        some = np.arange(len(rows))[:, None] == np.flatnonzero(wanted)[:_HELD_OUT]
-        precisions = cho_solve(factor, some.astype(np.float32), check_finite=False)[some]
-        held_out = targets[some.any(axis=1)] - weights[some.any(axis=1)] / precisions
+        root = inverse_root(gram)
+        weights = root.T @ (root @ targets.astype(root.dtype))
+        some = np.flatnonzero(wanted)[:_HELD_OUT]
+        held_out = targets[some] - weights[some] / np.square(root[:, some]).sum(axis=0)
         slopes = {
             (term.view, SPARSE): points.views[term.view, SPARSE].T @ (weights * term.weight)
             for term in kernel.terms

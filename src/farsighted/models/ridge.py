@@ -17,6 +17,7 @@ MAX_CENTRES = 3000
 _FEWEST_CENTRES, _MOST_WORK = 1800, 7e10
 _MOST_KEPT_VALUES = 60_000_000
 _SKETCH = 128
+_BLOCK = 48
 
 
 class KernelRidge:
@@ -129,16 +130,28 @@ class Ridge:
 
 def inverse_root(matrix: np.ndarray) -> np.ndarray:
     """R such that R'R inverts a positive definite matrix, in that matrix's precision."""
-    from scipy.linalg import get_lapack_funcs
+    root = np.zeros_like(matrix)
+    try:
+        _invert_factor(matrix, root)
+    except np.linalg.LinAlgError:  # A user's kernel need not be positive definite.
+        values, vectors = np.linalg.eigh(matrix)
+        return (vectors / np.sqrt(np.abs(values) + 1e-6 * np.abs(values).max())).T
+    return root
 
-    if not matrix.size:
-        return matrix
-    factorise, invert_factor = get_lapack_funcs(("potrf", "trtri"), (matrix,))
-    factor, failed = factorise(matrix.T, lower=True)
-    if not failed:
-        return invert_factor(factor, lower=True, overwrite_c=True)[0]
-    values, vectors = np.linalg.eigh(matrix)  # A user's kernel need not be positive definite.
-    return (vectors / np.sqrt(np.abs(values) + 1e-6 * np.abs(values).max())).T
+
+def _invert_factor(matrix: np.ndarray, root: np.ndarray) -> None:
+    """Write the inverse of the Cholesky factor into ``root``, by halves.
+
+    SciPy could do this, but it has a BLAS of its own, whose threads fight NumPy's for the cores.
+    """
+    if len(matrix) <= _BLOCK:
+        root[:] = np.tril(np.linalg.inv(np.linalg.cholesky(matrix)))
+        return
+    first, rest = slice(len(matrix) // 2), slice(len(matrix) // 2, None)
+    _invert_factor(matrix[first, first], root[first, first])
+    below = matrix[rest, first] @ root[first, first].T
+    _invert_factor(matrix[rest, rest] - below @ below.T, root[rest, rest])
+    root[rest, first] = -root[rest, rest] @ (below @ root[first, first])
 
 
 def invert(matrix: np.ndarray) -> np.ndarray:
