@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from farsighted.search.digit_lines import (
     DIGITS,
@@ -230,10 +229,11 @@ def _sift(scratch: Any, count: int, bound: float, query: Any, lines: np.ndarray)
             )  # fmt: skip
             if count - first < GROUP:
                 near &= np.uintp((1 << (count - first)) - 1)
-            while near:
-                slot = np.uintp(first) + trailing_zeros(near)
+            # Most groups of narrow rows have no survivor. In the others, a branch is mispredicted.
+            for j in range(GROUP if near else 0):
+                slot = np.uintp(first + j)
                 places[kept], sums[kept], sizes[kept] = places[slot], sums[slot], sizes[slot]
-                kept, near = kept + np.uintp(1), near & (near - np.uintp(1))
+                kept += (near >> np.uintp(j)) & np.uintp(1)
         count = int(np.intp(kept))
     return count
 
