@@ -10,6 +10,7 @@ import pytest
 from farsighted import Classifier, Project, media
 from farsighted.errors import InputError
 from farsighted.project import Answer
+from farsighted.project.ingest import embedding
 
 TOPICS = {
     "billing": "invoice refund charge payment card price",
@@ -228,3 +229,22 @@ def test_predictions_after_a_hunt_are_the_same_in_a_new_process(project, truth):
     before = project.predict()
     project.close()
     assert project.predict() == before
+
+
+def test_the_slow_view_reaches_labelled_and_uncertain_items(blank, model, monkeypatch):
+    model.defaults = ["pixels", "slow"]
+    monkeypatch.setattr(embedding, "MOST_EMBEDDED_IN_FULL", 50)
+    monkeypatch.setattr(embedding, "SAMPLE", 30)
+    monkeypatch.setattr(media, "can_embed_phrases", lambda spec, kind: False)
+    frame, topics = tickets(300)
+    blank.add(frame)
+    blank.record(Answer(f"t{row}", topics[row]) for row in range(6))
+    blank.select("5items")
+    assert len(model.seen_by["slow"]) == 30  # Too few labels to repay a new set-up.
+    blank.record(Answer(f"t{row}", topics[row]) for row in range(6, 30))
+    for _ in range(2):
+        blank.select("5items")
+    seen = model.seen_by["slow"]
+    assert set(frame["text"][:30]) <= set(seen)
+    assert 90 < len(set(seen)) == len(seen) <= 150
+    assert "slow" in blank.labelled_data().views

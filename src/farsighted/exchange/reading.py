@@ -32,6 +32,8 @@ ANNOTATORS = ("annotator", "labeller", "labeler", "Turkle.Username", "WorkerId")
 TIMES = ("made_at", "labelled_at", "updated_at", "SubmitTime")
 SKIPS = ("was_cancelled", "skipped")
 
+NOT_TEXT = "it is not text, or is UTF-16 that needs --encoding utf-16-le"
+
 
 def option(metavar: str, help: str, *, many: bool = False, choices: Sequence[str] = ()) -> Any:
     """A field that is None until it is given. With ``many``, it may be given several times."""

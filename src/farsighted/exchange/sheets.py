@@ -16,7 +16,7 @@ from pyarrow import csv
 from farsighted.errors import InputError
 from farsighted.exchange.cells import name_key
 from farsighted.exchange.raw_table import RawTable, check_bytes, check_shape
-from farsighted.exchange.table_reading import NOT_TEXT
+from farsighted.exchange.reading import NOT_TEXT
 
 _HEAD_ROWS = 30
 _HEAD = re.compile(rb"(?:[^\r\n]*+\r?\n?){%d}" % _HEAD_ROWS)

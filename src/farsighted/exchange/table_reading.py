@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from farsighted.errors import FarsightedError, InputError
 from farsighted.exchange.cells import name_key
-from farsighted.exchange.reading import Reading
+from farsighted.exchange.reading import NOT_TEXT, Reading
 
 if TYPE_CHECKING:
     from farsighted.exchange.raw_table import RawTable
 
 _log = logging.getLogger(__name__)
 
-NOT_TEXT = "it is not text, or is UTF-16 that needs --encoding utf-16-le"
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]\["\d])')
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",

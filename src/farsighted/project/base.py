@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import threading
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from farsighted.project.records import (
-    Progress,
-)
+from farsighted.project.records import Progress
 from farsighted.project.store import Store
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from farsighted.project.model_cache import ModelCache
 
 
-class ProjectBase:
+class ProjectBase(ABC):
     def __init__(
         self, path: str | Path, *, progress: Progress | None = None, cluster: Cluster | None = None
     ) -> None:
@@ -45,9 +44,9 @@ class ProjectBase:
                 self._warm.close()
             self._opened = self._warm = None
 
+    @abstractmethod
     def _labels_changed(self) -> None:
         """Bring the stored figures up to date. `BatchMethods` knows how."""
-        raise NotImplementedError
 
     @property
     def kind(self) -> str:
