@@ -63,11 +63,6 @@ class Classifier:
         return dict(self._layout.widths)
 
     @property
-    def optional_views(self) -> tuple[str, ...]:
-        """The views that ``X`` may leave out, as some of the pool's rows lacked them."""
-        return self._layout.optional
-
-    @property
     def n_features_in_(self) -> int:
         """The number of features, over all views."""
         return sum(width or 0 for width in self.views.values())

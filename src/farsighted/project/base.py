@@ -12,6 +12,7 @@ from farsighted.project.store import Store
 
 if TYPE_CHECKING:
     from farsighted.cluster import Cluster
+    from farsighted.project.ingest.adding import Ingest
     from farsighted.project.model_cache import ModelCache
 
 
@@ -47,6 +48,11 @@ class ProjectBase(ABC):
     @abstractmethod
     def _labels_changed(self) -> None:
         """Bring the stored figures up to date. `BatchMethods` knows how."""
+
+    def _ingest(self) -> Ingest:
+        from farsighted.project.ingest.adding import Ingest
+
+        return Ingest(self.path, self._progress, self._cluster)
 
     @property
     def kind(self) -> str:

@@ -14,6 +14,7 @@ from farsighted.cluster import Cluster
 from farsighted.errors import DamagedError, FarsightedError
 from farsighted.learner import ActiveLearner
 from farsighted.pool.views import CheckedViews, PartialView
+from farsighted.project.labels.classes import negated
 from farsighted.project.snapshot import Snapshot
 from farsighted.project.store import Store
 from farsighted.vectors import is_sparse, row_chunks
@@ -80,7 +81,7 @@ class ClassVectors:
         if self._told.get(is_default) == (learner, classes):
             return
         # "not otter" would embed beside "otter".
-        negations = {f"not {one.name}" for one in classes}
+        negations = {negated(one.name) for one in classes}
         named = [one for one in classes if one.description or one.name not in negations]
         phrases = {one.name: one.description for one in named}
         for view in snapshot.schema.views:

@@ -26,6 +26,10 @@ class View(NamedTuple):
     def is_words(self) -> bool:
         return self.model is not None and self.model.name == media.WORDS
 
+    def weigh(self, vectors: Any, idf: Any) -> Any:
+        """Newly embedded vectors as the learner takes them: counts of words get their ``idf``."""
+        return media.apply_idf(vectors, idf) if self.is_words and idf is not None else vectors
+
     def is_obsolete(self, kind: Any) -> bool:
         """Whether its model now gives other vectors even for the plainest of items."""
         plain = media.Media(kind, text="a") if kind == "text" else media.Media("image", "a.jpg")

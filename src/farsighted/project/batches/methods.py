@@ -11,7 +11,7 @@ from farsighted.errors import InputError
 from farsighted.project.base import ProjectBase
 from farsighted.project.batches.figures import read_goal
 from farsighted.project.batches.pricing import allowances
-from farsighted.project.labels.classes import ClassNames
+from farsighted.project.labels.classes import ClassNames, negated
 from farsighted.project.records import Pick
 from farsighted.project.results import tables as results
 from farsighted.project.store import Store
@@ -63,7 +63,7 @@ class BatchMethods(ProjectBase):
                 classes.add([(find, "the class to find")])
                 _check_misses(store, find)
                 if len(classes.keys) == 1 and not store.multilabel:
-                    classes.add([(f"not {find}", "the class for other items")])
+                    classes.add([(negated(find), "the class for other items")])
                 goal = Goal(target, classes.key(find))
             Goals(store).set(goal)
         if goal and (goal.find is not None or store.answers.version()):
@@ -207,7 +207,7 @@ class BatchMethods(ProjectBase):
 def _check_misses(store: Store, find: str) -> None:
     """A "no" to one class is no answer about another, yet its item would count as read."""
     names, counts = store.classes.names(), store.answers.class_counts()
-    others = {f"not {name}" for name in names.values() if name != find}
+    others = {negated(name) for name in names.values() if name != find}
     for key, name in names.items():
         if name in others and name != find and counts[key]:
             raise InputError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from farsighted import media
 from farsighted.budget import seconds_in
@@ -14,9 +14,6 @@ from farsighted.project.base import ProjectBase
 from farsighted.project.records import AddReport
 from farsighted.project.schema import Schema
 from farsighted.project.where import Where, conditions
-
-if TYPE_CHECKING:
-    from farsighted.project.ingest.adding import Ingest
 
 
 class IngestMethods(ProjectBase):
@@ -165,11 +162,6 @@ class IngestMethods(ProjectBase):
         [item] = self._store.find([id])
         members = [] if item.sequence is None else self._store.items.in_sequence(item.sequence)
         return [each.id for each in members if each.row is not None or each == item] or [item.id]
-
-    def _ingest(self) -> Ingest:
-        from farsighted.project.ingest.adding import Ingest
-
-        return Ingest(self.path, self._progress, self._cluster)
 
 
 def _check_choice(name: str, value: str | None, allowed: tuple[str, ...]) -> None:

@@ -82,7 +82,7 @@ def read_source(
                 skipped += [(entries[i].name, reason) for i, reason in sorted(batch.failures)]
                 order = np.argsort(batch.positions)
                 vectors = {
-                    view.name: _weighed(view, matrix[order], idf)
+                    view.name: view.weigh(matrix[order], idf)
                     for view, matrix in zip(embedded, batch.vectors, strict=False)
                 }
                 kept = batch.positions[order]
@@ -113,10 +113,6 @@ def _embed(
     if embedder and len(contents) <= _MOST_FOR_A_KEPT_EMBEDDER:
         return embedder.embed(contents, models)
     return media.join_batches(list(embed(contents, models, schema, progress, cluster)))
-
-
-def _weighed(view: View, vectors: Any, idf: np.ndarray | None) -> Any:
-    return media.apply_idf(vectors, idf) if view.is_words and idf is not None else vectors
 
 
 def _metadata(listing: Listing, source: Source) -> dict[str, list]:

@@ -23,6 +23,11 @@ def canonical(name: str) -> str:
     return unicodedata.normalize("NFC", str(name))
 
 
+def negated(name: str) -> str:
+    """The name of the class that holds the misses of a hunt for this one."""
+    return f"not {name}"
+
+
 def some_of(things: list[str], separator: str = ", ", most: int = 5) -> str:
     rest = f" and {len(things) - most} more" if len(things) > most else ""
     return separator.join(things[:most]) + rest
@@ -64,7 +69,7 @@ class ClassNames:
     def negation(self, key: int) -> str | None:
         """The class "not otter" beside "otter", whichever of them has been renamed since."""
         names = [self.names[key], *(name for name, now in self._aliases.items() if now == key)]
-        found = (self.find(f"not {name}") for name in names)
+        found = (self.find(negated(name)) for name in names)
         return next((self.names[other] for other in found if other and other != key), None)
 
     def encode(self, labels: LabelNames) -> ClassKeys:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from farsighted import exchange
 from farsighted.errors import InputError
 from farsighted.exchange.notation import numeral
-from farsighted.project.labels.classes import ClassNames
+from farsighted.project.labels.classes import ClassNames, negated
 from farsighted.project.store import Store
 from farsighted.project.store.goals import Goals
 
@@ -89,7 +89,7 @@ def _with_yes_and_no(store: Store, classes: ClassNames, rows: list[LabelRow]) ->
         if negation is None:
             raise InputError(
                 f"{row.place} says {row.labels[0]!r}, but not which class the item has: "
-                f"write its class, or first make the class {f'not {sought}'!r}"
+                f"write its class, or first make the class {negated(sought)!r}"
             )
         return row._replace(labels=(negation,))
 

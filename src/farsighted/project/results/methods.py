@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from farsighted.classifier import Classifier
     from farsighted.media import Media
     from farsighted.project.results.predicting import Predictions
-    from farsighted.project.schema import Schema
     from farsighted.project.training import Trainer
 
 _log = logging.getLogger(__name__)
@@ -164,7 +163,7 @@ class ResultMethods(ProjectBase):
         """
         from farsighted.project.results.classifying import make_classifier
 
-        schema = self._schema_for_reading()
+        schema = self._ingest().schema_for_reading()
         return make_classifier(self._store, self._frozen_trainer(), schema)
 
     def similar(
@@ -194,7 +193,7 @@ class ResultMethods(ProjectBase):
             ``id``, ``distance``, metadata and ``key``, nearest first.
         """
         if not (self._store.item_of(str(query)) or self._store.items.keys_of([str(query)])):
-            self._schema_for_reading()
+            self._ingest().schema_for_reading()
         weights = None
         if learned:
             weights = dict.fromkeys(self._models.snapshot().views, 1.0)
@@ -211,7 +210,7 @@ class ResultMethods(ProjectBase):
         Table
             As `similar` does.
         """
-        self._schema_for_reading()
+        self._ingest().schema_for_reading()
         with self._models.searching() as neighbours:
             return neighbours.similar(phrase, k, None, where, is_phrase=True)
 
@@ -299,12 +298,6 @@ class ResultMethods(ProjectBase):
             What ``farsighted status --json`` prints.
         """
         return read_status(self._store)
-
-    def _schema_for_reading(self) -> Schema:
-        """Brings up to date any stored vectors that newly embedded ones would not match."""
-        from farsighted.project.ingest.adding import Ingest
-
-        return Ingest(self.path, self._progress, self._cluster).schema_for_reading()
 
     def _frozen_trainer(self) -> Trainer:
         with self._models.learning() as trainer:

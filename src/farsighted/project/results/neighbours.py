@@ -106,7 +106,10 @@ class Neighbours:
             batch = self._embedder.embed([content], [view.model for view in views if view.model])
             if batch.failures:
                 raise InputError(f"cannot search for {text!r}: {batch.failures[0][1]}")
-            return {v.name: self._weighed(v, X) for v, X in zip(views, batch.vectors, strict=True)}
+            return {
+                v.name: v.weigh(X, self.snapshot.idf)
+                for v, X in zip(views, batch.vectors, strict=True)
+            }
         if media.kind_of(text):  # A mistyped id is not a description.
             raise InputError(f"{absent}, and there is no such file")
         return self._embed_phrase(text, views)
@@ -123,14 +126,12 @@ class Neighbours:
                 f"add its source again with --model {media.default_models(kind)[-1]}"
             )
         return {
-            view.name: self._weighed(view, self._embedder.embed_phrases([text], view.model))
+            view.name: view.weigh(
+                self._embedder.embed_phrases([text], view.model), self.snapshot.idf
+            )
             for view in (views if able == views[0] else [able])
             if view.model and media.can_embed_phrases(view.model, kind)
         }
-
-    def _weighed(self, view: View, vectors: Any) -> Any:
-        idf = self.snapshot.idf if view.is_words else None
-        return vectors if idf is None else media.apply_idf(vectors, idf)
 
     def _search(self, vector: Any, k: int, seconds: float | None, exclude: np.ndarray) -> Found:
         if is_sparse(vector):

@@ -15,7 +15,6 @@ from farsighted.project.records import Item, LabelNames, Pick
 from farsighted.project.results.mistakes import Opinion
 from farsighted.project.results.table import Table
 from farsighted.project.store import Store
-from farsighted.project.store.database import from_cell
 from farsighted.project.store.reservations import Reservation
 from farsighted.project.where import Where, conditions, matching_keys
 
@@ -133,7 +132,7 @@ def item_table(
     def media_of_rows() -> Sequence[Media | None]:
         return store.sources.media_of(stored())
 
-    columns = {"id": _ids(store, keys), **first}
+    columns = {"id": store.items.ids_in_order(keys), **first}
     if store.items.has_segments():
         entries = [item.entry for item in stored()]
         columns |= {"start": [e.start for e in entries], "end": [e.end for e in entries]}
@@ -176,16 +175,6 @@ def _sheet(
     shown = {name: values for name, values in content.items() if any(values)}
     keys = [store.item_of(item.key) or 0 for item in items]
     return item_table(store, keys, {**columns, **shown}, {}, checks)
-
-
-def _ids(store: Store, keys: Sequence[int]) -> list[str]:
-    if len(keys) < store.items.last_key() / 4:
-        ids = store.items.ids_of(keys)
-    else:  # One pass over the table is quicker than looking most of it up.
-        ids = {}
-        for page in store.pages("SELECT key, id FROM items WHERE 1"):
-            ids.update(page)
-    return [from_cell(ids[key]) for key in keys]
 
 
 def _label_cell(store: Store) -> Callable[[LabelNames], Any]:

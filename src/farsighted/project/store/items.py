@@ -52,6 +52,7 @@ class StoredItem(NamedTuple):
 
 _ENTRY = ", ".join(Entry._fields)
 _SELECT = f"SELECT {', '.join(StoredItem._fields[:-1])}, {_ENTRY} FROM items"
+_EVERY_ID = "SELECT key, id FROM items WHERE 1"
 _NOT_READY = "(row IS NULL OR missing)"
 _UNDATED = "NOT dated AND path IS NOT NULL AND NOT missing"
 _LABELLED = "key IN (SELECT item FROM consensus WHERE classes IS NOT NULL)"
@@ -170,8 +171,17 @@ class Items:
         rows = self._database.run_among("SELECT key, id FROM items WHERE key IN ({})", keys)
         return {key: from_cell(id) for key, id in rows}
 
+    def ids_in_order(self, keys: Sequence[int]) -> list[str]:
+        if len(keys) < self.last_key() / 4:
+            ids = self.ids_of(keys)
+        else:  # One pass over the table is quicker than looking most of it up.
+            ids = {}
+            for page in self._database.pages(_EVERY_ID):
+                ids.update(page)
+        return [from_cell(ids[key]) for key in keys]
+
     def all_ids(self) -> Iterator[str]:
-        for page in self._database.pages("SELECT key, id FROM items WHERE 1"):
+        for page in self._database.pages(_EVERY_ID):
             yield from (from_cell(id) for _, id in page)
 
     def placements(self, n_rows: int) -> Iterator[list[tuple]]:
