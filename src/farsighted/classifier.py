@@ -2,7 +2,6 @@
 
 import io
 import json
-import uuid
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
@@ -15,6 +14,7 @@ import numpy as np
 import xxhash
 
 from farsighted.errors import DamagedError, InputError
+from farsighted.exchange import replace_file
 from farsighted.models.labels import class_array
 from farsighted.models.predictor import Predictor, in_chunks, name_choices
 from farsighted.models.storing import flatten, restore
@@ -164,15 +164,9 @@ class Classifier:
         body = io.BytesIO()
         np.savez(body, header=np.frombuffer(header, np.uint8), **arrays)  # type: ignore[arg-type]
         digest = xxhash.xxh3_128_hexdigest(body.getbuffer())
-        path = Path(path)
-        draft = path.parent / f".{path.name}.{uuid.uuid4().hex[:8]}.part"
-        try:
-            draft.write_bytes(_MAGIC + f"{FORMAT} {digest}\n".encode() + body.getbuffer())
-            draft.replace(path)
-        except OSError as error:
-            if draft.exists():
-                draft.unlink()
-            raise InputError(f"cannot write {path} ({error.strerror}): choose another") from error
+        with replace_file(path) as file:
+            file.write(_MAGIC + f"{FORMAT} {digest}\n".encode())
+            file.write(body.getbuffer())
 
     @classmethod
     def load(cls, path: str | PathLike) -> Self:
