@@ -163,6 +163,37 @@ def test_classes_are_made_described_merged_and_deleted(run, small, tmp_path):
     assert [row["label"] for row in rows(run("export", small))] == ["mink", "otter", "vole"]
 
 
+def test_every_repeat_of_an_option_of_classes_counts(run, small):
+    def classes(arguments):
+        return run("classes", small, *arguments.split()).out.splitlines()
+
+    assert classes("c d --describe a one --describe b two") == ["c", "d", "a: one", "b: two"]
+    assert classes("--rename a x --rename b y --merge c x --merge d y") == ["x: one", "y: two"]
+    assert classes("--delete x --delete y") == []
+
+
+def test_rounds_in_a_spreadsheet_are_told_when_to_stop(run, small, tmp_path):
+    run("classes", small, "odd", "even")
+    assert "Proven     nothing yet" in run("goal", small, "--accuracy", "95%").out
+    assert "Recall" not in run("status", small).out
+    said = []
+    for budget in ["5items", *["1h"] * 40]:
+        selected = run("select", small, "--budget", budget)
+        if not (batch := rows(selected)):
+            break
+        assert ("under budget" in selected.err) == (budget == "1h")
+        labels = "".join(f"{row['id']},{['even', 'odd'][int(row['id']) % 2]}\n" for row in batch)
+        (tmp_path / "labels.csv").write_text("id,label\n" + labels)
+        said.append(run("import", small, tmp_path / "labels.csv").err)
+    assert len(said) > 1 and all("The goal is not met yet" in each for each in said[:-1])
+    assert "The goal is met, so you can stop: at least" in said[-1]
+
+
+def test_the_list_of_commands_cuts_no_summary_short(run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "..." not in run("--help").out.partition("Commands:")[2]
+
+
 def test_a_saved_classifier_gives_the_projects_predictions(run, small, tmp_path):
     (tmp_path / "labels.csv").write_text("id,label\n0,a\n1,b\n2,a\n3,b\n")
     run("import", small, tmp_path / "labels.csv")

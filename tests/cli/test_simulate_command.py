@@ -131,5 +131,6 @@ def test_the_demo_project_can_be_served(run, monkeypatch):
     served = []
     web = types.SimpleNamespace(serve=lambda project: served.append(project.status()))
     monkeypatch.setitem(sys.modules, "farsighted.web", web)
-    assert run("demo", "--label", "--out", "demo")[0] == 0
+    status, _, said = run("demo", "--label", "--out", "demo")
+    assert (status, said.count("\n")) == (0, 1)
     assert (served[0]["items"], served[0]["labelled"], len(served[0]["classes"])) == (1797, 0, 10)

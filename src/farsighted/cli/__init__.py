@@ -13,7 +13,16 @@ from farsighted.cli.output import Messages, say, spell_out_unprintable
 from farsighted.errors import FarsightedError
 
 app = typer.Typer(
-    help="Find the items most worth labelling, or the most similar ones, within a budget.",
+    help="""Label a collection with the least work: name the classes, set a goal, and label until
+    told to stop. 'farsighted COMMAND --help' says more.
+
+    \b
+    farsighted add otters /media/camera-trap
+    farsighted classes otters otter mink empty
+    farsighted goal otters --accuracy 95%
+    farsighted label otters
+    farsighted predict otters -o predictions.csv
+    """,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from farsighted.cli.options import ProjectFolder, Ray, open_project, text_option, with_options
+from farsighted.cli.options import (
+    ProjectFolder,
+    Ray,
+    Where,
+    open_project,
+    text_option,
+    with_options,
+)
 from farsighted.cli.output import count, say
 from farsighted.exchange.reading import ItemReading
 
@@ -144,9 +151,7 @@ def remove(
         list[str] | None,
         typer.Argument(metavar="ID", help="The items' ids or keys.", show_default=False),
     ] = None,
-    where: Annotated[
-        list[str] | None, text_option("TEST", "The items with such metadata, as in site=river.")
-    ] = None,
+    where: Where = None,
     erase: Annotated[
         bool,
         typer.Option(
@@ -154,9 +159,10 @@ def remove(
         ),
     ] = False,
 ) -> None:
-    """Take items out of selection, training and exports for good.
+    """Take items out of the project for good.
 
-    They stay out if their source is added again. Your own files are never touched.
+    They leave selection, training and exports, and stay out if their source is added again. Your
+    own files are never touched.
 
     \b
     farsighted remove otters --where folder=car-park --erase

@@ -10,13 +10,13 @@ from farsighted.cli.options import (
     Out,
     ProjectFolder,
     Ray,
+    Where,
     destination,
     open_project,
     text_option,
 )
 from farsighted.cli.output import count, say, show
-from farsighted.cli.results import Where
-from farsighted.cli.status import claim, goal_lines, waits_for
+from farsighted.cli.status import claim, goal_lines, verdict, waits_for
 from farsighted.selection import STRATEGY_NAMES
 
 
@@ -31,9 +31,10 @@ def goal(
     ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Go back to having no goal.")] = False,
 ) -> None:
-    """Say how good the result must be, or show where the goal stands.
+    """Say how good the result must be.
 
-    Batches then spend towards it, and stop once it is proven at 95% confidence.
+    The page and 'select' then spend towards that goal, and stop once it is proven at 95%
+    confidence. With no option, this shows where the goal stands.
 
     \b
     farsighted goal otters --accuracy 95%
@@ -112,6 +113,8 @@ def select(
     \b
     farsighted select otters --budget 10min -o batch.csv
     """
+    from farsighted.project.batches.pricing import allowances
+
     if annotator and annotators is not None:
         raise typer.BadParameter("give names with --annotator or a count with --annotators")
     with open_project(folder, ray) as project:
@@ -144,9 +147,13 @@ def select(
             return
         say(f"Reserved {count(len(picks), 'item')} for {hold}.")
         if figures and figures["blocked"]:
-            say(f"Whatever else is labelled, {waits_for(figures)}.")
+            say(verdict(figures, project.cost_unit))
         elif figures and (where or not audit):
             say("Only batches with audits, and without --where, add to the goal's proof.")
+        elif figures:
+            budgets = allowances(budget, annotator or annotators or 1, project.cost_unit, rate)
+            if 2 * sum(pick.cost for pick in picks) < sum(own.amount for own in budgets.values()):
+                say("That is under budget, as a goal goes in steps: import it, and select again.")
 
 
 def _why_nothing(goal: dict[str, Any] | None, is_filtered: bool, counts: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """The demo: scikit-learn's handwritten digits as a project, with simulated labelling costs."""
 
 import json
+import logging
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -64,7 +65,13 @@ class Demo:
     def project(self, name: str) -> Project:
         """A new project of the digits, with its classes named and nothing labelled."""
         project = Project(self.folder / name)
-        project.add(self._table)
+        notes = logging.getLogger("farsighted.project")
+        level = notes.level
+        notes.setLevel(logging.WARNING)  # How the demo's own table was read concerns nobody.
+        try:
+            project.add(self._table)
+        finally:
+            notes.setLevel(level)
         for digit in sorted(set(self.truth.values())):
             project.add_class(digit)
         return project

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from farsighted.cli.options import ProjectFolder, text_option
+from farsighted.cli.options import ProjectFolder, Where, text_option
 
 
 def label(
@@ -29,10 +29,7 @@ def label(
     rate: Annotated[
         float | None, text_option("MONEY", "Hourly pay, if the project's costs are in money.")
     ] = None,
-    where: Annotated[
-        list[str] | None,
-        text_option("CONDITION", "Offer only items whose metadata fits, as in site=river."),
-    ] = None,
+    where: Where = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Serve the labelling page, and print its link.

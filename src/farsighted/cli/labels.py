@@ -14,6 +14,7 @@ from farsighted.cli.options import (
     with_options,
 )
 from farsighted.cli.output import count, say, show
+from farsighted.cli.status import verdict
 from farsighted.exchange import LabelReading
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def import_labels(
 ) -> None:
     """Record the labels in a file: all of them, or none.
 
-    Importing the same file again changes nothing.
+    Importing the same file again changes nothing. With a goal, it says whether you can stop.
 
     \b
     farsighted import otters batch.csv
@@ -71,7 +72,9 @@ def import_labels(
             ids=ids,  # type: ignore[arg-type]
             **reading,
         )
-    _show_import(report)
+        _show_import(report)
+        if goal := project.goal():
+            say(verdict(goal, project.cost_unit))
 
 
 def _show_import(report: "ImportReport") -> None:
@@ -112,7 +115,7 @@ def classes(
         list[str] | None, typer.Argument(metavar="NAME", help="Classes to make.")
     ] = None,
     describe: Annotated[
-        tuple[str, str] | None,
+        list[tuple[str, str]] | None,
         text_option("NAME TEXT", "Say what belongs in a class, and make it if it is new."),
     ] = None,
     file: Annotated[
@@ -125,39 +128,41 @@ def classes(
         str | None, text_option("NAME", "That file's encoding, if it is not UTF-8.")
     ] = None,
     rename: Annotated[
-        tuple[str, str] | None, text_option("OLD NEW", "Rename a class, keeping its labels.")
+        list[tuple[str, str]] | None, text_option("OLD NEW", "Rename a class, keeping its labels.")
     ] = None,
     merge: Annotated[
-        tuple[str, str] | None, text_option("OLD INTO", "Count one class's labels as another's.")
+        list[tuple[str, str]] | None,
+        text_option("OLD INTO", "Count one class's labels as another's."),
     ] = None,
     delete: Annotated[
-        str | None, text_option("NAME", "Delete a class. Its items become unlabelled.")
+        list[str] | None, text_option("NAME", "Delete a class. Its items become unlabelled.")
     ] = None,
 ) -> None:
     """List, make, describe, rename, merge or delete classes.
 
     A label makes its class by itself. A class made ahead is offered to annotators, and its name or
-    description teaches the model before any label does.
+    description teaches the model before any label does. --describe, --rename, --merge and --delete
+    may be repeated.
 
     \b
     farsighted classes otters otter mink empty
     farsighted classes otters --describe otter "a sleek brown animal, often swimming"
     """
     with open_project(folder) as project:
-        if rename:
-            project.rename_class(*rename)
+        for old, new in rename or ():
+            project.rename_class(old, new)
         wanted: dict[str, str | None] = dict.fromkeys(names or ())
         if file:
             from farsighted.exchange import read_classes
 
             wanted |= read_classes(file, encoding=encoding or project.encoding)
-        if wanted := wanted | dict([describe] if describe else []):
+        if wanted := wanted | dict(describe or ()):
             project.add_classes(wanted)
-        if merge:
-            project.merge_classes(*merge)
-        if delete is not None:
+        for old, into in merge or ():
+            project.merge_classes(old, into)
+        for name in delete or ():
             before = project.status()
-            project.delete_class(delete)
+            project.delete_class(name)
             after = project.status()
             if before["goal"] and not after["goal"]:
                 say("The goal to find it has ended.")
@@ -168,10 +173,10 @@ def classes(
 
 
 def mistakes(folder: ProjectFolder, out: Out = None) -> None:
-    """List the labels that are likely to be wrong, the likeliest first.
+    """List the labels that are likely to be wrong.
 
-    These are the ones that Review shows on the page. Correct the label column, and import the file
-    with --review. To confirm a label as right, clear its check cell.
+    These are the ones that Review shows on the page, the likeliest first. Correct the label column,
+    and import the file with --review. To confirm a label as right, clear its check cell.
 
     \b
     farsighted mistakes otters --out check.csv
@@ -180,4 +185,4 @@ def mistakes(folder: ProjectFolder, out: Out = None) -> None:
         project.check_output(out, None)
         table = project.label_mistakes()
         table.write(destination(out))
-    say(f"{count(len(table), 'label')} may be wrong.")
+    say(f"{count(len(table), 'label')} may be wrong." if len(table) else "No label looks wrong.")

@@ -33,6 +33,13 @@ Kernel = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="linear, rbf, chi2 or intersection, among others."),
 ]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CONDITION",
+        help="Only items whose metadata fits, as in site=river. May be repeated.",
+    ),
+]
 
 
 def text_option(metavar: str, help: str, *names: str) -> Any:

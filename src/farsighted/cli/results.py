@@ -9,6 +9,7 @@ from farsighted.cli.options import (
     Out,
     ProjectFolder,
     Ray,
+    Where,
     destination,
     open_project,
     text_option,
@@ -27,10 +28,6 @@ Format = Annotated[
     ),
 ]
 Link = Annotated[bool, typer.Option("--link", help="Fill folders with links in place of copies.")]
-Where = Annotated[
-    list[str] | None,
-    text_option("CONDITION", "Only items whose metadata fits, as in site=river. May be repeated."),
-]
 By = Annotated[str | None, text_option("UNIT", "'sequence' gives one row for each sequence.")]
 Probabilities = Annotated[
     bool, typer.Option("--probabilities", help="Add a column p_CLASS for each class.")
@@ -119,7 +116,9 @@ def save_classifier(
     folder: ProjectFolder,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The file to write.")],
 ) -> None:
-    """Save the trained classifier as one file, which works without the project.
+    """Save the trained classifier as one file.
+
+    It works without the project, through 'classify' or Classifier.load.
 
     \b
     farsighted save-classifier otters --out otters.model

@@ -67,7 +67,7 @@ def simulate(
     ] = Path("simulation.html"),
     ray: Ray = None,
 ) -> None:
-    """Compare strategies on labelled data: what would each have saved?
+    """Compare what strategies would cost on labelled data.
 
     Prints as CSV the cost to reach 90% and 95% of full accuracy, and the cost to finish: to prove
     the goal. Writes an HTML report, with a CSV of every run beside it.

@@ -47,7 +47,7 @@ def goal_lines(goal: dict[str, Any], cost_unit: str) -> Iterator[str]:
     what = f"recall of {goal['find']!r}" if goal["kind"] == "recall" else "accuracy"
     state = "met" if goal["met"] else f"not met yet ({goal['stage']})"
     yield f"Goal       {100 * goal['target']:g}% {what}: {state}"
-    yield f"Proven     {claim(goal)}"
+    yield f"Proven     {claim(goal) if goal['bound'] or goal['met'] else 'nothing yet'}"
     if goal["kind"] == "recall":
         left = goal["left"]
         likely = f"at most {left['high']:,} left"
@@ -60,13 +60,26 @@ def goal_lines(goal: dict[str, Any], cost_unit: str) -> Iterator[str]:
     if goal["blocked"]:
         yield f"To finish  {waits_for(goal)}"
         return
-    if goal["cost_left"] is None:
-        yield "To finish  cannot tell yet"
-    else:
-        cost, items = _amount(goal["cost_left"], cost_unit), count(goal["items_left"], "item")
-        yield f"To finish  likely {cost} more ({items})"
+    yield f"To finish  {_work_left(goal, cost_unit) or 'cannot tell yet'}"
     if goal["skipped"] or goal["tied"]:
         yield f"           {_stuck(goal)} may count against the goal until labelled"
+
+
+def verdict(goal: dict[str, Any], cost_unit: str) -> str:
+    """Whether to stop, in one line."""
+    if goal["met"]:
+        return f"The goal is met, so you can stop: {claim(goal)}."
+    if goal["blocked"]:
+        return f"Whatever else is labelled, {waits_for(goal)}."
+    left = _work_left(goal, cost_unit)
+    return f"The goal is not met yet: {left}." if left else "The goal is not met yet."
+
+
+def _work_left(goal: dict[str, Any], cost_unit: str) -> str | None:
+    if goal["cost_left"] is None:
+        return None
+    cost, items = _amount(goal["cost_left"], cost_unit), count(goal["items_left"], "item")
+    return f"likely {cost} more ({items})"
 
 
 def waits_for(goal: dict[str, Any]) -> str:
@@ -111,11 +124,11 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
 def _view_lines(figures: dict[str, Any]) -> Iterator[str]:
     views, weights = figures["views"], figures["view_weights"] or {}
     for place, view in enumerate(views if len(views) > 1 else ()):
-        weight = weights.get(view["name"])
-        facts = ["weight not learned yet" if weight is None else f"{weight:.0%} of the weight"]
+        facts = [f"{weights[view['name']]:.0%} of the weight"] if view["name"] in weights else []
         if view["embedded"] < figures["items"]:
             facts.append(f"on {count(view['embedded'], 'item')}")
-        yield f"{'' if place else 'Views':10} {view['name']}: {', '.join(facts)}"
+        about = f": {', '.join(facts)}" if facts else ""
+        yield f"{'' if place else 'Views':10} {view['name']}{about}"
     if "sequence" in weights:
         yield f"{'':10} the rest of each sequence: {weights['sequence']:.0%} of the weight"
 
@@ -143,10 +156,11 @@ def _class_lines(classes: dict[str, dict[str, Any]], can_tell: bool) -> Iterator
         return
     width = max(len(name) for name in ["Class", *classes])
     yield ""
-    yield f"{'Class':{width}}  Labelled  Recall"
+    has_recall = can_tell and any(one["audits"] for one in classes.values())
+    yield f"{'Class':{width}}  Labelled{'  Recall' if has_recall else ''}"
     for name, one in sorted(classes.items()):
-        recall = "-"
+        recall = "-" if has_recall else ""
         if one["audits"] and can_tell:
             low, high = one["recall_interval"]
             recall = f"{one['recall']:.0%} ({low:.0%} to {high:.0%}, of {one['audits']})"
-        yield f"{name:{width}}  {one['labelled']:8,}  {recall}"
+        yield f"{name:{width}}  {one['labelled']:8,}  {recall}".rstrip()
