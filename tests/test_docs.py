@@ -10,7 +10,7 @@ import typer
 from farsighted.cli import app
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 REFERENCE = ROOT / "docs/commands.md"
 MARKER = "<!-- The rest is generated: UPDATE_DOCS=1 pytest tests/test_docs.py -->\n"
 
