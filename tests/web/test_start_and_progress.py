@@ -127,6 +127,16 @@ def test_a_hunt_set_by_someone_else_withdraws_suggestions(visit, taught):
     expect(ana.confirm_button).to_be_disabled()
 
 
+def test_the_sample_of_a_hunt_says_that_it_checks_for_misses(visit, taught):
+    taught.set_goal(find="red", recall=0.8)
+    while not (picks := taught.select("5items"))[0].audit:
+        taught.record(Answer(pick.id, (colour(pick.id),), "Ben") for pick in picks)
+    taught.release()
+    ana = visit(taught).start()
+    ana.shown()
+    expect(ana.page.locator(".prompt h2")).to_have_text("Checking for misses")
+
+
 def test_yes_and_no_outlast_a_rename(visit, make_project, swatches):
     project = make_project(swatches, classes=[])
     project.set_goal(find="warm")

@@ -268,7 +268,9 @@ function prompt(card, viewer, isTheItem) {
   if (!viewer.loaded && connection.problem) return say("Waiting", "It will load by itself.");
   if (draft?.action === "label") return say("Your choice", chips(draft.classes));
   if (!isTheItem) return say("In the same sequence", card.labels ? chips(card.labels) : "No label");
-  if (card.audit) return say("Spot check", "No suggestion: your answer tests the model.");
+  if (card.audit && !project.goal?.find) {
+    return say("Spot check", "No suggestion: your answer tests the model.");
+  }
   if (card.second_opinion) return say("Second opinion", "No suggestion: your own view counts.");
   const suggestion = classes.now(card.suggestion);
   const sure = card.confidence == null ? "" : `, ${chance(card.confidence)} sure`;
