@@ -69,7 +69,7 @@ class ActiveLearner:
     view_priors : dict, optional
         Some views' weights before any label, where the others have 1.
     random_state : int or NumPy generator, optional
-        The same seed and labels give the same batch.
+        The same seed, and the same labels in the same order, give the same batch.
     cache : path, optional
         A folder in which to keep the set-up and the model between processes. Needs a fixed seed.
     cluster : Cluster, optional
@@ -245,7 +245,9 @@ class ActiveLearner:
         rows = check_rows(indices, len(self._pool))
         classes = read_labels(labels, rows, self.multilabel)
         self._costs.record(read_timings(seconds, annotator, rows))
-        self._taught.update(zip(rows.tolist(), classes, strict=True))
+        for row, label in zip(rows.tolist(), classes, strict=True):
+            self._taught.pop(row, None)  # Its turn is now.
+            self._taught[row] = label
         return self._changed()
 
     def describe(self, vectors: Mapping[Hashable, Any], view: str | None = None) -> Self:
@@ -330,15 +332,17 @@ class ActiveLearner:
         """
         return self.classifier().predict_proba(X)
 
-    def predict_rows(self, rows: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    def predict_rows(self, rows: Any = None, exact: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Classify rows of the pool; all of them by default.
+
+        In a large pool, ``exact`` leaves out the screens. It is quicker only for a few rows.
 
         Returns
         -------
         labels, confidence : arrays of shape (rows,)
             The model's label, even for a labelled row, and the chance that it is right.
         """
-        records = self._ready().predict_rows(self._rows(rows))
+        records = self._ready().predict_rows(self._rows(rows), exact)
         return name_choices(records["choice"], self.classes_), records["confidence"]
 
     def predict_proba_rows(self, rows: Any = None) -> np.ndarray:

@@ -14,13 +14,7 @@ from typing import Any
 import numpy as np
 
 from farsighted.models import constants as c
-from farsighted.models.compiled import (
-    add_neighbours,
-    announce_compiling,
-    keep_nearest,
-    keep_nearest_among,
-    to_unit,
-)
+from farsighted.models.compiled import add_neighbours, announce_compiling, keep_nearest, to_unit
 from farsighted.pool.pool import Pool, chunks
 from farsighted.pool.scaling import EmbeddingScaling, Scaling, keep_columns
 from farsighted.pool.views import PartialView, Views, as_views, present, vectors_of
@@ -28,7 +22,7 @@ from farsighted.vectors import is_sparse
 
 ANCHORS = c.ANCHORS
 RAW, SMOOTH, SPARSE = "raw", "smooth", "sparse"
-VERSION = 8  # Raise it when a change to the graph or the model makes cached ones stale.
+VERSION = 9  # Raise it when a change to the graph or the model makes cached ones stale.
 
 _CELL_AXES = 64
 _MOST_WORDS, _LATENT_AXES = 20_000, 128
@@ -62,11 +56,15 @@ class ViewGraph:
         if self.centroids is None or self.candidates is None:
             return _link(*_nearest(vectors @ self.keys.T, self.hubness), self.gaps)
         groups = (vectors @ self.centroids.T).argmax(axis=1)
-        order = np.argsort(groups)  # A group's candidates then stay in the processor's cache.
-        found = _no_neighbours(len(vectors), len(self.keys))
-        anchors = map(_frozen, (self.candidates, self.keys, self.hubness))
-        keep_nearest_among(vectors[order], groups[order], *anchors, *found)
-        return _link(*found, self.gaps)[np.argsort(order)]
+        order = np.argsort(groups)
+        nearest, values = _no_neighbours(len(vectors), len(self.keys))
+        vectors, start = vectors[order], 0
+        for group, size in zip(*np.unique(groups, return_counts=True), strict=True):
+            run, own = slice(start, start := start + size), self.candidates[group]
+            similarities = vectors[run] @ self.keys.take(own, axis=0).T
+            keep_nearest(similarities, _frozen(self.hubness[own]), nearest[run], values[run])
+            nearest[run] = own[nearest[run]]
+        return _link(nearest, values, self.gaps).take(np.argsort(order))
 
     def smooth(self, raw: np.ndarray, links: np.ndarray) -> np.ndarray:
         return _hop(raw, links, self.inner) * raw.any(axis=1, keepdims=True)
@@ -220,7 +218,7 @@ def find_cells(pool: Pool) -> np.ndarray:
         own = graph.encoder.graphs[graph.main_view]
         axes, keys = own.axes[:, :_CELL_AXES].copy(), to_unit(own.keys[:, :_CELL_AXES])
         times = partial(graph.encoder.times, graph.main_view, matrix=axes)
-        return {"cells": pool.apply(partial(_cells, times, keys), None)}
+        return {"cells": pool.apply(partial(_cells, times, keys), None, threads=True)}
 
     return pool.saved("cells", [VERSION], assign, graph.main_view)["cells"]
 

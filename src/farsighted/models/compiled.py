@@ -24,36 +24,6 @@ def keep_nearest(
                 bar = _insert(nearest, values, item, anchor, value)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def keep_nearest_among(
-    vectors: np.ndarray,
-    groups: np.ndarray,
-    candidates: np.ndarray,
-    keys: np.ndarray,
-    hubness: np.ndarray,
-    nearest: np.ndarray,
-    values: np.ndarray,
-) -> None:
-    """As `keep_nearest`, comparing each vector with the ``keys`` of its group's candidates.
-
-    Their number must be a multiple of four.
-    """
-    for item in range(len(vectors)):
-        vector, anchors, bar = vectors[item], candidates[groups[item]], values[item, -1]
-        for start in range(0, len(anchors), 4):  # Four sums at once keep the processor busy.
-            a, b, c, d = anchors[start], anchors[start + 1], anchors[start + 2], anchors[start + 3]
-            to_a = to_b = to_c = to_d = np.float32(0)
-            for axis in range(len(vector)):
-                to_a += vector[axis] * keys[a, axis]
-                to_b += vector[axis] * keys[b, axis]
-                to_c += vector[axis] * keys[c, axis]
-                to_d += vector[axis] * keys[d, axis]
-            for anchor, similarity in ((a, to_a), (b, to_b), (c, to_c), (d, to_d)):
-                value = similarity - hubness[anchor]
-                if value > bar and similarity < _ITSELF:
-                    bar = _insert(nearest, values, item, anchor, value)
-
-
 @njit(inline="always")
 def _insert(nearest: np.ndarray, values: np.ndarray, item: int, anchor: int, value: float) -> float:
     """Put a value in its place in an item's row, and return the least that is left there."""

@@ -33,14 +33,22 @@ class Expansion:
     shift: np.ndarray
     unseen: Unseen
 
-    def __call__(self, points: Views) -> np.ndarray:
-        """Each class's score and, in one more column, the chance that the class is none of them."""
-        gram = self.kernel(points, self.centres)
-        scores = gram @ self.weights + self.shift + sparse_scores(points, self.sparse)
+    def __call__(self, points: Views, known: np.ndarray | None = None) -> np.ndarray:
+        """Each class's score and, in one more column, the chance that the class is none of them.
+
+        ``known`` is the points' kernel with the first centres, if that is at hand.
+        """
+        start = 0 if known is None else known.shape[1]
+        gram = self.kernel(points, self.centres[start:])
+        scores = gram @ self.weights[start:] + self.shift + sparse_scores(points, self.sparse)
+        nearest = gram.max(axis=1, initial=0)
+        if known is not None:
+            scores += known @ self.weights[:start]
+            nearest = np.maximum(nearest, known.max(axis=1))
         if self.guesses or self.slopes.any():
             values = features(points, self.views)
             scores += values @ self.slopes + (self.guesses(values) if self.guesses else 0)
-        return np.column_stack([scores, self.unseen(gram.max(axis=1, initial=0))])
+        return np.column_stack([scores, self.unseen(nearest)])
 
 
 @dataclass(frozen=True)
@@ -53,16 +61,25 @@ class GraphScores:
     def __call__(self, items: Any) -> np.ndarray:
         return self.outputs(self.encoder(items))[:, :-1]
 
-    def outputs(self, points: Views) -> np.ndarray:
-        """The scores of points, and the last column of `Expansion`."""
+    def outputs(self, points: Views, known: Mapping[int, np.ndarray] | None = None) -> np.ndarray:
+        """The scores of points, and the last column of `Expansion`. ``known`` is from `grams`."""
+        known = known or {}
         if len(self.expansions) == 1:
-            return self.expansions[0](points)
+            return self.expansions[0](points, known.get(0))
         chosen = self.choose(points)
         outputs = np.empty((len(points), len(self.expansions[0].shift) + 1), dtype=np.float32)
         for number in np.unique(chosen):
             places = np.flatnonzero(chosen == number)
-            outputs[places] = self.expansions[number](points[places])
+            outputs[places] = self.expansions[number](points[places], known.get(number))
         return outputs
+
+    def grams(self, points: Views) -> dict[int, np.ndarray]:
+        """For each expansion's number, the kernel between its own points and its centres."""
+        chosen = self.choose(points)
+        return {
+            number: expansion.kernel(points[chosen == number], expansion.centres)
+            for number, expansion in enumerate(self.expansions)
+        }
 
     def choose(self, points: Views) -> np.ndarray:
         """The number of each point's expansion."""

@@ -9,33 +9,32 @@ import numpy as np
 
 from farsighted.array_store import checksum
 from farsighted.models import constants as c
-from farsighted.models.anchor_graph import RAW, VERSION, build_graph
-from farsighted.models.calibration import Unseen, softmax
-from farsighted.models.expansion import Expansion, GraphScores, fold_sparse, sparse_scores
-from farsighted.models.folds import assign_folds
+from farsighted.models.anchor_graph import VERSION, build_graph
+from farsighted.models.expansion import GraphScores
+from farsighted.models.fit import Fit
 from farsighted.models.labels import Labels
-from farsighted.models.mixture import learn_kernel
-from farsighted.models.names import class_means, guess_from_names, weigh_guesses
-from farsighted.models.prototypes import Sample, draw_sample, features
-from farsighted.models.ridge import Ridge, class_sizes
+from farsighted.models.prototypes import draw_sample
+from farsighted.models.ridge import class_sizes
 from farsighted.models.storing import flatten, restore
+from farsighted.models.update import Posterior, early_labels
 from farsighted.pool.pool import Pool
 from farsighted.pool.views import Views, present
 
 _MOST_PATTERNS = 4
-_PROBES = 384
 
 
 @dataclass(frozen=True)
 class GraphScorer:
     scores: GraphScores
     held_out: np.ndarray
-    view_weights: dict[str, float]
-    name_trust: float
     stamp: list[Any]  # All but the vectors that it was trained from, for `Pool.saved`.
+    training: "_Training"
 
     def held_out_scores(self, places: np.ndarray) -> np.ndarray:
         return self.held_out[places]
+
+    def anchor_outputs(self) -> np.ndarray:
+        return self.scores.outputs(self.training.anchors, self.training.anchor_grams)
 
 
 class GraphRidge:
@@ -46,31 +45,77 @@ class GraphRidge:
     """
 
     def train(self, pool: Pool, labels: Labels) -> GraphScorer:
+        early = early_labels(labels) if _takes_updates(pool, labels) else np.True_
+        training = _training(pool, labels if early.all() else labels.only(early))
+        if early.all():
+            return GraphScorer(training.scores, training.held_out, training.stamp, training)
+        points = pool.keep(build_graph).place_rows(pool, labels.rows[~early])
+        later = points, labels.members[~early], class_sizes(labels)[~early]
+        pairs = zip(training.posteriors, training.scores.expansions, strict=True)
+        expansions, own = zip(*(p.update(old, *later) for p, old in pairs), strict=True)
+        scores = replace(training.scores, expansions=expansions)
+        held_out = np.empty(labels.members.shape, dtype=np.float32)
+        held_out[early], held_out[~early] = training.held_out, _chosen(own, scores, points)
+        return GraphScorer(scores, held_out, [*training.stamp, *_stamp(pool, labels)], training)
+
+
+class _Training:
+    """A training in full, made now or by an earlier process."""
+
+    def __init__(self, pool: Pool, labels: Labels, stamp: list[Any]) -> None:
         def build() -> dict[str, np.ndarray]:
             arrays: dict[str, np.ndarray] = {}
             header = json.dumps(flatten(_train(pool, labels), arrays))
             return arrays | {"header": np.frombuffer(header.encode(), np.uint8)}
 
-        given = labels.rows, labels.members, *labels.descriptions.values()
-        stamp: list[Any] = [VERSION, labels.multilabel, labels.hunted, len(labels.classes)]
-        stamp += [pool.priors, *labels.descriptions, *map(checksum, given)]
-        arrays = pool.saved("model", stamp, build)
-        expansions, held_out, weights, trust = restore(
+        graph, arrays = pool.keep(build_graph), pool.saved("model", stamp, build)
+        expansions, posteriors, self.held_out, self.view_weights, self.name_trust = restore(
             json.loads(arrays["header"].tobytes()), arrays
         )
-        scores = GraphScores(pool.keep(build_graph).encoder, expansions)
-        return GraphScorer(scores, held_out, weights, trust, stamp)
+        self.stamp, self.anchors = stamp, graph.anchors
+        self.scores = GraphScores(graph.encoder, expansions)
+        self.posteriors = [Posterior(*parts) for parts in posteriors]
+
+    @cached_property
+    def anchor_grams(self) -> dict[int, np.ndarray]:
+        return self.scores.grams(self.anchors)
+
+
+def _training(pool: Pool, labels: Labels) -> _Training:
+    latest, stamp = pool.keep(_latest), _stamp(pool, labels)
+    if (training := latest.get("training")) is None or training.stamp != stamp:
+        training = latest["training"] = _Training(pool, labels, stamp)
+    return training
+
+
+def _latest(pool: Pool) -> dict[str, _Training]:
+    return {}
+
+
+def _stamp(pool: Pool, labels: Labels) -> list[Any]:
+    given = labels.rows, labels.members, *labels.descriptions.values()
+    facts = VERSION, labels.multilabel, labels.hunted, len(labels.classes), pool.priors
+    return [*facts, *labels.descriptions, *map(checksum, given)]
+
+
+def _takes_updates(pool: Pool, labels: Labels) -> bool:
+    return len(pool) >= c.SCREENED_POOL and len(labels.rows) >= c.UPDATES_FROM
 
 
 def _train(pool: Pool, labels: Labels) -> tuple:
     graph = pool.keep(build_graph)
     points = graph.place_rows(pool, labels.rows)
-    fits = [_Fit(pool, pool.keep(draw_sample, p), points, labels) for p in pool.keep(_patterns)]
+    fits = [Fit(pool, pool.keep(draw_sample, p), points, labels) for p in pool.keep(_patterns)]
     scores = GraphScores(graph.encoder, tuple(fit.expansion for fit in fits))
-    held_out = np.array([fit.held_out for fit in fits])
-    held_out = held_out[scores.choose(points), np.arange(len(points))]
+    posteriors = tuple(fit.posterior for fit in fits if _takes_updates(pool, labels))
+    held_out = _chosen([fit.held_out for fit in fits], scores, points)
     weights = dict.fromkeys(pool.priors, 0.0) | fits[-1].kernel.view_weights
-    return scores.expansions, held_out, weights, fits[-1].name_trust
+    return scores.expansions, posteriors, held_out, weights, fits[-1].name_trust
+
+
+def _chosen(by_expansion: Any, scores: GraphScores, points: Views) -> np.ndarray:
+    """Each point's row, from the matrix of the expansion that scores it."""
+    return np.array(by_expansion)[scores.choose(points), np.arange(len(points))]
 
 
 def _patterns(pool: Pool) -> list[tuple[str, ...]]:
@@ -85,153 +130,3 @@ def _patterns(pool: Pool) -> list[tuple[str, ...]]:
     commonest = has[rows[np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]]]
     sets = {tuple(np.array(pool.partial)[mask].tolist()) for mask in commonest}
     return sorted({(), *sets}, key=lambda names: (len(names), names))
-
-
-class _Fit:
-    """One training, for the items that have the sample's views."""
-
-    def __init__(self, pool: Pool, sample: Sample, points: Views, labels: Labels) -> None:
-        self._graph, self._sample, self._labels = pool.keep(build_graph), sample, labels
-        self._points, self._members = points, labels.members.astype(np.float32)
-        self.kernel = learn_kernel(self._graph, points, self._members, sample.partial)
-        sizes = class_sizes(labels)
-        ridges = self.kernel.noise * sizes**c.BALANCE
-
-        self._guesses, self.name_trust = guess_from_names(pool, labels, sample.partial), 0.0
-        if self._guesses:
-            shares, values = self._guesses(sample.features), features(points, sample.views)
-            self._guesses, trust = weigh_guesses(self._guesses, shares.mean(axis=0), values, labels)
-            self.name_trust = float(trust[labels.described].mean())
-            # Each trusted class gets one more example, which a nearer label can outweigh.
-            named = np.flatnonzero(trust > 0.05)
-            points = Views.concatenate([points, class_means(sample.points, shares[:, named])])
-            self._members = np.vstack([self._members, np.eye(len(trust), dtype=np.float32)[named]])
-            ridges = np.append(ridges, c.NOISE / trust[named])
-            sizes = np.append(sizes, np.full(len(named), 1e-3))
-        self._ridge = Ridge(self.kernel, points, ridges.astype(np.float32), sizes)
-        self._features = features(points, sample.views)
-        self._lopsided = self._lopsidedness()
-        self._background = self._lopsided * self._sides()
-        self._targets = self._members - self._background
-        if self._guesses:
-            self._targets -= self._guesses(self._features)
-        self.expansion, self.held_out = self._solve()
-
-    def _solve(self) -> tuple[Expansion, np.ndarray]:
-        ridge, labels, kernel = self._ridge, self._labels, self.kernel.dense
-        count, n_classes = self._members.shape
-        # Prototypes depend on the labels, so an honest held-out score needs its fold's own.
-        folds, slopes = self._prototypes()
-        linear = np.tensordot(self._features, slopes, 1)
-        residuals = (self._targets[:, None] - linear).reshape(count, slopes.shape[1] * n_classes)
-        weights, held_out_rest = ridge.fit(residuals)
-        held_out = held_out_rest(np.arange(count)).reshape(linear.shape) + linear
-        held_out = held_out[np.arange(count), folds] + self._members - self._targets
-        held_out = held_out[: len(labels.rows)]
-        weights, slopes = weights[:, :n_classes], slopes[:, 0]
-
-        some = slice(None, None, len(self._sample.rows) // _PROBES + 1)
-        probes = self._sample.points[some]
-        reach = kernel(probes, ridge.centres)
-        if labels.multilabel:
-            scale, shift = _between_sides(held_out, labels.members)
-        else:
-            scale, shift = np.full((2, n_classes), [[2], [-1]], dtype=np.float32)
-            # Classes are evened out as in the guesses, for as long as prototypes count.
-            power = c.EVEN_SPREAD * self._prototype_weight() / c.PROTOTYPE_WEIGHT
-            scores = reach @ weights + self._sample.features[some] @ slopes
-            spreads = (scores.std(axis=0) + 1e-3) ** power
-            scale *= spreads.mean() / spreads
-        parts = {(term.view, term.kind) for term in kernel.terms}
-        centres = Views({key: part for key, part in ridge.centres.views.items() if key in parts})
-        unseen = Unseen.fit(reach, self._members, ridge.places, labels)
-        expansion = Expansion(
-            self._sample.partial, kernel, centres, weights * scale,
-            fold_sparse(self.kernel, ridge.centres, weights * scale),
-            self._sample.views, slopes * scale,
-            self._guesses and replace(self._guesses, heights=self._guesses.heights * scale),
-            shift + self._background * scale, unseen,
-        )  # fmt: skip
-        return expansion, (held_out * scale + shift).astype(np.float32)
-
-    def _prototypes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Slopes towards each class's mean in the sample, from guessing its classes in turns.
-
-        Their shape is (features, fits, classes). The first fit has every label, and each label
-        comes with the number of a fit that went without it.
-        """
-        sample, ridge, weight = self._sample, self._ridge, self._prototype_weight()
-        (count, n_classes), width = self._members.shape, self._features.shape[1]
-        if weight < c.LEAST_PROTOTYPE_WEIGHT:
-            return np.zeros(count, dtype=int), np.zeros((width, 1, n_classes), dtype=np.float32)
-        folds = 1 + assign_folds(self._labels.members)
-        folds = np.append(folds, np.zeros(count - len(folds), dtype=int))
-        left_out = (folds[:, None] == np.arange(folds.max() + 1)) & (folds[:, None] > 0)
-        slopes = np.zeros((width, left_out.shape[1], n_classes), dtype=np.float32)
-        known = np.tensordot(self._features.T, self._members[:, None] * ~left_out[..., None], 1)
-        reach, spread = self.kernel.dense(sample.points, ridge.centres), None
-        guessed: Any = self._guesses(sample.features)[:, None] if self._guesses else 0
-        linear = np.zeros((len(reach), *slopes.shape[1:]), dtype=np.float32)
-        for _ in range(c.GUESSES):
-            residuals = self._targets[:, None] - np.tensordot(self._features, slopes, 1)
-            weights = ridge.fit_without(residuals, left_out).reshape(count, -1)
-            words = sparse_scores(sample.points, fold_sparse(self.kernel, ridge.centres, weights))
-            scores = (reach @ weights + words).reshape(linear.shape) + linear + guessed
-            # Ridge shrinks the scores of a class with few labels. This partly undoes that.
-            spreads = (scores.std(axis=0) + 1e-3) ** c.EVEN_SPREAD
-            scores *= spreads.mean(axis=1, keepdims=True) / spreads
-            spread = spread or scores[:, 0].std()
-            sums = np.tensordot(sample.features.T, softmax(c.GUESS_GAMMA * scores), 1) + known
-            slopes = sample.prototypes(sums.reshape(width, -1), self.kernel.view_weights)
-            linear = (sample.features @ slopes).reshape(linear.shape)
-            scale = weight * spread / (linear[:, 0].std() + 1e-6)
-            slopes, linear = scale * slopes.reshape(sums.shape), scale * linear
-        return folds, slopes
-
-    def _lopsidedness(self) -> float:
-        """Near 1 if the labels come from one corner of the pool, as after a hunt for one class."""
-        if not self._labels.contrasting:
-            return 0.0
-        offset = self._offsets.mean(axis=0)
-        excess = max(0, offset @ offset - 1 / len(self._offsets))
-        return float(1 - 1 / (1 + (excess / c.LOPSIDED) ** 2))
-
-    def _sides(self) -> np.ndarray:
-        """Of two classes, -0.5 for the one that was hunted, and 0.5 for the rest of the pool."""
-        members = self._labels.members
-        if members.shape[1] != 2 or self._labels.multilabel or not self._labels.contrasting:
-            return np.zeros(members.shape[1], dtype=np.float32)
-        if self._labels.hunted is not None:
-            return np.where(np.arange(2) == self._labels.hunted, -0.5, 0.5).astype(np.float32)
-        # Failing that, it is the class that draws the labels away from the pool's centre.
-        along = self._offsets @ self._offsets.mean(axis=0) @ members / members.sum(axis=0)
-        lead = np.clip(4 * (along[::-1] - along) / (np.abs(along).max() + 1e-9), -1, 1)
-        return (lead / 2).astype(np.float32)
-
-    @cached_property
-    def _offsets(self) -> np.ndarray:
-        part = self._graph.main_view, RAW
-        return self._points.views[part] - self._graph.anchors.views[part].mean(axis=0)
-
-    def _prototype_weight(self) -> float:
-        count, n_classes = self._labels.members.shape
-        sampled = len(self._members) > len(self._ridge.places)
-        if self._labels.multilabel or not self._labels.contrasting or sampled:
-            return 0.0
-        fade = 1 - count / min(c.PROTOTYPE_LABELS, c.PROTOTYPE_LABELS_A_CLASS * n_classes)
-        # Class means help just where smoothing does: where classes follow clusters.
-        trust = min(1, self.kernel.smooth_share / c.TRUSTED_SHARE) ** 2
-        trust *= sum(self.kernel.dense.view_weights.values())
-        trust *= 1 - self._lopsided
-        if self._guesses:  # They come from class means already.
-            trust *= 1 - self.name_trust
-        # In few dimensions, a line is a poor first guess.
-        return float(c.PROTOTYPE_WEIGHT * fade * trust / self._graph.gamma(count))
-
-
-def _between_sides(held_out: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A scale and shift that put a class's typical member at 1 and a typical other at -1."""
-    inside = ((held_out * members).sum(axis=0) + 0.7) / (members.sum(axis=0) + 1)
-    outside = (held_out * ~members).sum(axis=0) / ((~members).sum(axis=0) + 1)
-    scale = 2 / np.maximum(inside - outside, 0.2)
-    return scale.astype(np.float32), (-1 - outside * scale).astype(np.float32)

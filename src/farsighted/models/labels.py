@@ -1,7 +1,7 @@
 """The labels taught so far, as arrays."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ class Labels:
     multilabel: bool
     descriptions: Mapping[str, np.ndarray] = field(default_factory=dict)
     hunted: int | None = None  # Of two classes, the one that was last looked for.
+    turns: np.ndarray | None = None  # Each row's place in the order of teaching.
 
     @classmethod
     def collect(
@@ -31,22 +32,27 @@ class Labels:
         multilabel: bool,
         described: Mapping[str, Mapping[Hashable, np.ndarray]] | None = None,
     ) -> Self:
-        """Build from each row's set of classes. The order of teaching leaves no trace."""
-        rows = sorted(taught)
+        """Build from each row's set of classes, in the order of teaching."""
+        given = np.fromiter(taught, dtype=np.int64, count=len(taught))
+        turns = np.argsort(given)
         described = described or {}
-        classes = _in_order(set().union(*taught.values(), *described.values()))
+        distinct = {label: number for number, label in enumerate(dict.fromkeys(taught.values()))}
+        classes = _in_order(set().union(*distinct, *described.values()))
         column = {name: number for number, name in enumerate(classes)}
-        members = np.zeros((len(rows), len(classes)), dtype=bool)
-        members[
-            [place for place, row in enumerate(rows) for _ in taught[row]],
-            [column[name] for row in rows for name in taught[row]],
-        ] = True
+        patterns = np.zeros((len(distinct), len(classes)), dtype=bool)
+        for label, number in distinct.items():
+            patterns[number, [column[name] for name in label]] = True
+        members = patterns[np.fromiter(map(distinct.get, taught.values()), dtype=np.intp)[turns]]
         descriptions = {}
         for view, vectors in sorted(described.items()):
             blank = np.zeros_like(next(iter(vectors.values())))
             descriptions[view] = np.array([vectors.get(name, blank) for name in classes])
-        rows_array = np.array(rows, dtype=np.int64)
-        return cls(rows_array, members, class_array(classes), multilabel, descriptions)
+        names = class_array(classes)
+        return cls(given[turns], members, names, multilabel, descriptions, turns=turns)
+
+    def only(self, mask: np.ndarray) -> Self:
+        """Some of the rows, with all of the classes."""
+        return replace(self, rows=self.rows[mask], members=self.members[mask], turns=None)
 
     @property
     def codes(self) -> np.ndarray:
@@ -85,7 +91,8 @@ def read_labels(labels: Any, rows: np.ndarray, multilabel: bool) -> list[frozens
     """Check a user's labels for ``rows``, and return each as a set of classes."""
     if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
         labels = [labels]
-    labels = list(labels)
+    is_plain = isinstance(labels, np.ndarray) and labels.ndim == 1 and labels.dtype.kind in "iuU"
+    labels = labels.tolist() if is_plain else list(labels)
     if len(labels) != len(rows):
         raise InputError(f"{len(rows)} indices came with {len(labels)} labels: give one for each")
     if set(map(type, labels)) in ({int}, {str}):  # Most are, and few of them differ.

@@ -8,7 +8,8 @@ import numpy as np
 from farsighted.models import constants as c
 from farsighted.models.anchor_graph import RAW, SMOOTH, SPARSE, AnchorGraph
 from farsighted.models.ridge import invert
-from farsighted.pool.scaling import exp_kernel, sparse_products
+from farsighted.pool.gaussian import exp_kernel
+from farsighted.pool.scaling import sparse_products
 from farsighted.pool.views import Views
 
 
@@ -21,11 +22,12 @@ class Term:
     gamma: float
     weight: float
 
-    def __call__(self, A: Views, B: Views) -> np.ndarray:
+    def __call__(self, A: Views, B: Views, onto: np.ndarray | None = None) -> np.ndarray:
         a, b = A.views[self.view, self.kind], B.views[self.view, self.kind]
-        if self.kind == SPARSE:
-            return sparse_products(a * np.float32(self.weight), b)
-        return exp_kernel(a, b, self.gamma, self.weight)
+        if self.kind != SPARSE:
+            return exp_kernel(a, b, self.gamma, self.weight, onto)
+        products = sparse_products(a * np.float32(self.weight), b)
+        return products if onto is None else onto + products
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Mixture:
     def __call__(self, A: Views, B: Views) -> np.ndarray:
         gram = self.terms[0](A, B)
         for term in self.terms[1:]:
-            gram += term(A, B)
+            gram = term(A, B, gram)
         if A is B:  # A view that a point lacks acts as noise of that view's variance.
             np.fill_diagonal(gram, sum(term.weight for term in self.terms))
         return gram

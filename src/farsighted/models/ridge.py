@@ -52,12 +52,13 @@ class Ridge:
         waits = np.random.default_rng(0).exponential(sizes, len(ridges))
         self.places = np.sort(np.argsort(waits)[:most])
         self.centres: Any = take(items, self.places)
+        self.is_sampled = len(self.places) < len(ridges)
 
     def fit(self, targets: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """Weights on the centres, and a function from places to leave-one-out predictions."""
-        if len(self.places) < len(targets):
+        if self.is_sampled:
             return self._fit_on_sample(targets)
-        root = self._root
+        root = self.root
         weights = root.T @ (root @ targets.astype(root.dtype))
         misses = weights / np.einsum("ij,ij->j", root, root)[:, None]
         return weights.astype(np.float32), (targets - misses).__getitem__
@@ -71,14 +72,15 @@ class Ridge:
         return weights
 
     @cached_property
-    def _root(self) -> np.ndarray:
+    def root(self) -> np.ndarray:
+        """`inverse_root` of the matrix that is solved. With a sample, `fit` sets it."""
         gram = self._kernel(self.centres, self.centres).astype(self._ridges.dtype, copy=False)
         gram[np.diag_indices(len(gram))] += self._ridges
         return inverse_root(gram)
 
     @cached_property
     def _inverse(self) -> np.ndarray:
-        return self._root.T @ self._root
+        return self.root.T @ self.root
 
     def _fit_on_sample(self, targets: np.ndarray) -> tuple[np.ndarray, Callable]:
         """Subset of regressors (Rasmussen and Williams 2006, section 8.3.1)."""
@@ -106,7 +108,7 @@ class Ridge:
         cross = np.outer(means, moments[:, -1] + totals[-1] / 2 * means)
         normal += gram + cross + cross.T
         normal[np.diag_indices(size)] += jitter
-        root = inverse_root(normal)
+        root = self.root = inverse_root(normal)
         weights = root.T @ (root @ (moments + np.outer(means, totals))[:, :-1])
 
         @cache

@@ -13,11 +13,12 @@ from farsighted.models.anchor_graph import RAW, SPARSE, VERSION, build_graph, in
 from farsighted.models.expansion import GraphScores, sparse_scores
 from farsighted.models.interface import margins
 from farsighted.models.ridge import invert
+from farsighted.pool.gaussian import exp_kernel
 from farsighted.pool.pool import Pool, chunks
-from farsighted.pool.scaling import exp_kernel
 from farsighted.pool.views import Views, as_views, present, take
 
 ROWS_AT_ONCE = 4096  # So that the few which pass a screen still make a product worth its set-up.
+_LINKED_AT_ONCE = 16_384  # So that each group of anchors has a hundred or so.
 # With so many centres, a finer screen on so many axes saves more than it costs. Its slips are
 # closer calls: on Fashion-1M a twentieth of them are a net loss, against a fifth of the first's.
 _MANY_CENTRES, _LEADING_AXES = 500, 32
@@ -135,7 +136,8 @@ def link_pool(pool: Pool) -> tuple[np.ndarray, ...]:
 
     def link(name: str) -> dict[str, np.ndarray]:
         logging.getLogger(__name__).info("Indexing %s items for prediction.", f"{len(pool):,}")
-        links = pool.apply(partial(graph.encoder.link, name), None, step=ROWS_AT_ONCE)
+        find = partial(graph.encoder.link, name)
+        links = pool.apply(find, None, step=_LINKED_AT_ONCE, threads=True)
         links[graph.rows] = graph.links[name][graph.rows]
         return {"links": links}
 

@@ -64,7 +64,7 @@ class TrainedModel:
     @property
     def view_weights(self) -> dict[str, float]:
         if self.labels.informative and isinstance(self.scorer, GraphScorer):
-            return dict(self.scorer.view_weights)
+            return dict(self.scorer.training.view_weights)
         pool, learns = self.pool, isinstance(self.model, GraphRidge)
         shares = pool.priors if learns else {v: v not in pool.partial for v in pool.views}
         total = sum(shares[view] for view in pool.views)
@@ -74,14 +74,18 @@ class TrainedModel:
     def name_trust(self) -> float | None:
         if not self.labels.descriptions:
             return None
-        return self.scorer.name_trust if isinstance(self.scorer, GraphScorer) else 0.0
+        return self.scorer.training.name_trust if isinstance(self.scorer, GraphScorer) else 0.0
+
+    @cached_property
+    def unscreened(self) -> Predictor:
+        typical = self.anchor_scores[:: len(self.anchor_scores) // 512 + 1]
+        return Predictor(self.scores, Calibration.fit(self.held_out_scores, self.labels, typical))
 
     @cached_property
     def predictor(self) -> Predictor:
-        typical = self.anchor_scores[:: len(self.anchor_scores) // 512 + 1]
-        curves = Calibration.fit(self.held_out_scores, self.labels, typical)
         if not self.is_screened:
-            return Predictor(self.scores, curves)
+            return self.unscreened
+        curves = self.unscreened.calibration
         sides = None if curves.shift is None else -curves.shift / curves.slope
         return Predictor(fit_screen(self.pool, self.scores, self._anchor_outputs, sides), curves)
 
@@ -93,10 +97,13 @@ class TrainedModel:
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Calibrated probabilities, supposing that every class is known."""
-        return self.predictor.calibration(scores)
+        return self.unscreened.calibration(scores)
 
-    def predict_rows(self, rows: np.ndarray | None = None) -> np.ndarray:
+    def predict_rows(self, rows: np.ndarray | None = None, exact: bool = False) -> np.ndarray:
         """`Predictor.predictions` for pool rows; all of them by default."""
+        if exact and self.is_screened:
+            rows = np.arange(len(self.pool)) if rows is None else rows
+            return self.unscreened.predictions_of(self._outputs(rows))
         return self._predict(self.predictor.predictions_of, rows)
 
     def predict_proba_rows(self, rows: np.ndarray | None = None) -> np.ndarray:
@@ -110,7 +117,8 @@ class TrainedModel:
         if not self.is_screened:
             return pool.apply(function, rows)
         if rows is None or len(rows) > _WORTH_LINKING_ALL * len(pool):
-            return pool.apply(function, rows, *pool.keep(link_pool), step=ROWS_AT_ONCE)
+            links = pool.keep(link_pool)
+            return pool.apply(function, rows, *links, step=ROWS_AT_ONCE, threads=True)
         graph, runs = pool.keep(build_graph), (rows[run] for run in chunks(len(rows)))
         parts = [function(pool.take(run), *graph.link_rows(pool, run).values()) for run in runs]
         return np.concatenate(parts)
@@ -120,12 +128,8 @@ class TrainedModel:
         if not isinstance(self.scorer, GraphScorer):
             return self.pool.apply(partial(outputs, self.scores), self.pool.sample(ANCHORS))
 
-        def score() -> dict[str, np.ndarray]:
-            anchors = self.pool.keep(build_graph).anchors
-            parts = [self.scores.outputs(anchors[run]) for run in chunks(len(anchors))]
-            return {"outputs": np.concatenate(parts)}
-
-        return self.pool.saved("outputs", self.scorer.stamp, score)["outputs"]
+        score, stamp = self.scorer.anchor_outputs, self.scorer.stamp
+        return self.pool.saved("outputs", stamp, lambda: {"outputs": score()})["outputs"]
 
     def _outputs(self, rows: np.ndarray) -> np.ndarray:
         if len(self.pool) <= ANCHORS or not rows.size:

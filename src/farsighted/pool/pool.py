@@ -12,15 +12,9 @@ import numpy as np
 from farsighted.array_store import cached_arrays, checksum
 from farsighted.cluster import Cluster, Shards, ThisMachine
 from farsighted.errors import InputError
+from farsighted.pool.gaussian import exp_kernel
 from farsighted.pool.layout import Layout, check_items
-from farsighted.pool.scaling import (
-    Gram,
-    KernelScaling,
-    Scaling,
-    exp_kernel,
-    fit_scaling,
-    sparse_products,
-)
+from farsighted.pool.scaling import Gram, KernelScaling, Scaling, fit_scaling, sparse_products
 from farsighted.pool.views import (
     LONE,
     CheckedViews,
@@ -31,6 +25,7 @@ from farsighted.pool.views import (
     vectors_of,
 )
 from farsighted.similarity.kernels import make_kernel
+from farsighted.threads import map_on_cores
 from farsighted.vectors import is_sparse, row_chunks
 
 Kept = TypeVar("Kept")
@@ -153,16 +148,19 @@ class Pool:
         rows: np.ndarray | None,
         *extras: Any,
         step: int = _CHUNK_ROWS,
+        threads: bool = False,
     ) -> np.ndarray:
         """``function(items)`` for one or more rows (None for all), in chunks on their shards.
 
-        ``extras`` have a row for each of the pool's, and are passed on beside the items.
+        ``extras`` have a row for each of the pool's, and are passed on beside the items. With
+        ``threads``, chunks may run at once, unless that would call a user's kernel.
         """
+        options = extras, step, threads and not self.has_own_kernel
         if rows is None:
-            parts = self._shards.call(_apply, function, None, extras, step)
+            parts = self._shards.call(_apply, function, None, *options)
             return np.concatenate([result for part in parts for result in part])
         order = np.argsort(rows, kind="stable")
-        parts = self._shards.call(_apply, function, rows[order], extras, step)
+        parts = self._shards.call(_apply, function, rows[order], *options)
         ascending = np.concatenate([result for part in parts for result in part])
         results = np.empty_like(ascending)
         results[order] = ascending
@@ -184,7 +182,12 @@ class _PoolShard(NamedTuple):
 
 
 def _apply(
-    shard: _PoolShard, function: Callable, rows: np.ndarray | None, extras: tuple, step: int
+    shard: _PoolShard,
+    function: Callable,
+    rows: np.ndarray | None,
+    extras: tuple,
+    step: int,
+    threads: bool,
 ) -> list[np.ndarray]:
     end = shard.start + len(shard.items)
     runs: list[Any] = list(chunks(len(shard.items), step))
@@ -192,7 +195,11 @@ def _apply(
         own = rows[slice(*np.searchsorted(rows, [shard.start, end]))] - shard.start
         runs = [_as_slice(own[run]) for run in chunks(len(own), step)]
     extras = tuple(extra[shard.start : end] for extra in extras)
-    return [function(take(shard.items, run), *(extra[run] for extra in extras)) for run in runs]
+
+    def on(run: Any) -> np.ndarray:
+        return function(take(shard.items, run), *(extra[run] for extra in extras))
+
+    return map_on_cores(on, runs) if threads else [on(run) for run in runs]
 
 
 def _as_slice(rows: np.ndarray) -> np.ndarray | slice:

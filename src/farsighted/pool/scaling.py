@@ -14,7 +14,6 @@ Scaling = Callable[[Any], Any]
 
 _BLOCK = 512
 _COMMON = 20
-_LEAST_EXPONENT = -40
 # So few columns are a table, unless the rows were scaled to unit length.
 _WIDEST_PLAIN_TABLE = 40
 # More columns are a table if fewer than four hold the variance, or their ranges differ tenfold.
@@ -130,15 +129,6 @@ def _robust_moments(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
     centre, ranges = np.nanmean(usual, axis=0), np.nanmax(usual, axis=0) - np.nanmin(usual, axis=0)
     spread = ranges * np.nanstd((usual - centre) / np.where(ranges > 0, ranges, 1), axis=0)
     return centre, spread, ranges
-
-
-def exp_kernel(A: np.ndarray, B: np.ndarray, gamma: float, height: float = 1) -> np.ndarray:
-    """``height * exp(gamma * (a'b - 1))`` for each pair of unit vectors: a Gaussian kernel."""
-    values = (A if gamma == 1 else A * np.float32(gamma)) @ B.T
-    values += np.float32(np.log(height) - gamma)
-    if -2 * gamma < _LEAST_EXPONENT:  # Denormal results would slow every later product.
-        np.maximum(values, _LEAST_EXPONENT, out=values)
-    return np.exp(values, out=values)
 
 
 def sparse_products(A: Any, B: Any) -> np.ndarray:

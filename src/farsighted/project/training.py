@@ -44,11 +44,12 @@ class Trainer:
         # Where all the changes together would hardly move the model, one training is enough.
         is_slight = len(changes) < _SLIGHT_CHANGE * len(self.consensus)
         held_back = list(changes) if is_slight else self._with_companions(audits, changes)
-        waiting = {key: changes.pop(key) for key in held_back if key in changes}
-        self._teach(changes)
         if audits:
+            waiting = changes.keys() & set(held_back)
+            self._teach({key: agreed for key, agreed in changes.items() if key not in waiting})
             self._score(audits, untaught=len(waiting))
-        self._teach(waiting)
+        # Every process must teach in the log's order, to have the same model.
+        self._teach(changes)
         self.labels_version = last
 
     def note_view_weights(self) -> None:
@@ -68,8 +69,8 @@ class Trainer:
         twin.learner, twin.consensus = copy(self.learner), dict(self.consensus)
         return twin
 
-    def predict(self, rows: np.ndarray) -> tuple[list[ClassKeys], np.ndarray]:
-        labels, confidence = self.learner.predict_rows(rows)
+    def predict(self, rows: np.ndarray, exact: bool = False) -> tuple[list[ClassKeys], np.ndarray]:
+        labels, confidence = self.learner.predict_rows(rows, exact)
         return self.as_keys(labels), confidence
 
     def as_keys(self, labels: np.ndarray | list) -> list[ClassKeys]:

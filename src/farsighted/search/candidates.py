@@ -9,7 +9,7 @@ import numpy as np
 from farsighted.search.finder import Arrays
 from farsighted.search.results import NO_ROW, Found, nothing_found
 from farsighted.search.spaces import KernelSpace, Space
-from farsighted.search.threads import in_parallel, shares, thread_count
+from farsighted.threads import in_parallel, shares, thread_count
 
 N_SIGNS = 5
 _CANDIDATES_AT_ONCE = 1 << 20

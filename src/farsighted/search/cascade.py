@@ -19,7 +19,7 @@ from farsighted.search.finder import Arrays, Finder
 from farsighted.search.results import NO_ROW, Found, merge, nearest, nothing_found
 from farsighted.search.scan import improve_by_scan, scan
 from farsighted.search.spaces import Space
-from farsighted.search.threads import in_parallel, shares, thread_count
+from farsighted.threads import in_parallel, shares, thread_count
 
 # The shares of the permitted misses that go to unvisited rows and to rows dropped unread.
 _UNVISITED, _DROPPED = 0.7, 0.3

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from farsighted.search.cascade_loops import encode
 from farsighted.search.digit_lines import DIGITS, GROUP, MIDDLE_DIGIT, WORDS
@@ -11,7 +10,7 @@ from farsighted.search.finder import Arrays
 from farsighted.search.partitioning import learn_partitioning, sample_size
 from farsighted.search.spaces import Space
 from farsighted.search.spaces.compiled import CACHE_LINE
-from farsighted.search.threads import in_parallel, thread_count
+from farsighted.threads import map_on_cores
 
 _SHARE_OF_FLOAT32 = 0.295
 # A row number, a scale and a radius.
@@ -40,17 +39,14 @@ def build_codes(space: Space, seed: int) -> Arrays:
     scales, radii = np.empty(len(X), np.float32), np.empty(len(X), np.float32)
     homes = np.empty(len(X), np.int32)
 
-    def encode_chunks(chunks: list[slice]) -> None:
-        for rows in chunks:
-            residuals = partitioning.project(X[rows])
-            homes[rows] = partitioning.assign(residuals)
-            residuals -= partitioning.centroids[homes[rows]]
-            radii[rows] = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) + 1e-6
-            encode(residuals, spread, digits, rows.start, lines, scales)
+    def encode_chunk(rows: slice) -> None:
+        residuals = partitioning.project(X[rows])
+        homes[rows] = partitioning.assign(residuals)
+        residuals -= partitioning.centroids[homes[rows]]
+        radii[rows] = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) + 1e-6
+        encode(residuals, spread, digits, rows.start, lines, scales)
 
-    chunks, threads = list(space.chunks()), thread_count()
-    with threadpool_limits(1, "blas"):
-        in_parallel(encode_chunks, [chunks[first::threads] for first in range(threads)])
+    map_on_cores(encode_chunk, list(space.chunks()))
 
     order = np.lexsort((-radii, homes))
     for line in lines:  # One line at a time, so that the codes are never held twice.

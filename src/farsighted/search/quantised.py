@@ -10,8 +10,8 @@ from farsighted.search.candidates import Candidates, CandidateSource
 from farsighted.search.finder import Arrays
 from farsighted.search.partitioning import learn_partitioning, nearest_centroids, sample_size
 from farsighted.search.spaces import KernelSpace, Space
-from farsighted.search.threads import thread_count
 from farsighted.similarity.kernels import take
+from farsighted.threads import thread_count
 
 # The share of the variance within partitions that the codes describe.
 _VARIANCE_CODED = 0.75

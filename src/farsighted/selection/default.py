@@ -8,7 +8,8 @@ import numpy as np
 from farsighted.errors import InputError
 from farsighted.models import constants as c
 from farsighted.models.anchor_graph import ANCHORS, build_graph, find_cells
-from farsighted.pool.scaling import closest, exp_kernel
+from farsighted.pool.gaussian import exp_kernel
+from farsighted.pool.scaling import closest
 from farsighted.selection.contract import Picks, Request, take_affordable
 from farsighted.selection.coverage import greedy_cover
 from farsighted.selection.risk import MOST_CHECKED, Risk

@@ -17,8 +17,8 @@ from farsighted.models.interface import margins
 from farsighted.models.ridge import invert
 from farsighted.models.screen import anchor_coordinates
 from farsighted.models.trained import TrainedModel
+from farsighted.pool.gaussian import exp_kernel
 from farsighted.pool.pool import Pool, chunks
-from farsighted.pool.scaling import exp_kernel
 
 MOST_CHECKED = 20_000
 _MOST_HELD_OUT = 2000

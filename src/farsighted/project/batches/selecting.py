@@ -262,7 +262,7 @@ class Batcher:
         # A hunt's labels are too skewed to calibrate on, and a reviewer must judge unaided.
         is_review = isinstance(self._guide, RecallGuide)
         if len(rows) and self._trainer.has_learned and not (blind or is_review):
-            classes, confidence = self._trainer.predict(rows)
+            classes, confidence = self._trainer.predict(rows, exact=True)
             suggestions = zip(classes, confidence.tolist(), strict=True)
         dealt, cheapest = [], prices.min(initial=np.inf)
         for row, offers, suggestion in zip(rows, prices.T, suggestions, strict=True):

@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from farsighted.search.spaces.sums import TINY, Summand
-from farsighted.search.threads import in_parallel, shares, thread_count
+from farsighted.threads import in_parallel, shares, thread_count
 
 CACHE_LINE = 64
 ROWS_AHEAD = 4
