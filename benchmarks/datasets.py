@@ -41,6 +41,9 @@ def fashion_histograms(folder: Path) -> Dataset:
     return _cached(folder, "histograms1m", lambda images: _gradient_histograms)
 
 
+SETS = {"fashion": fashion_1m, "histograms": fashion_histograms}
+
+
 def svm_hyperplanes(
     X: np.ndarray, y: np.ndarray, count: int, seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ import label_sets as sets
 import numpy as np
 from scipy.linalg import solve
 
-from farsighted.pool.gaussian import exp_kernel
+from farsighted.pool.exponentials import exp_kernel
 from farsighted.pool.scaling import fit_scaling
 from farsighted.selection.contract import Picks, take_affordable
 from farsighted.simulation import simulate

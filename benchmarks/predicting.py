@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from datasets import fashion_1m, fashion_histograms
+from datasets import SETS, fashion_histograms
 from measures import timed
 
 import farsighted
@@ -68,7 +68,7 @@ def pool(X, y):
 
 
 def in_older_checkout(rows):
-    run = [sys.executable, __file__, given.folder, "older", str(given.size)]
+    run = [sys.executable, __file__, given.folder, "older", str(given.size), "--set", given.set]
     environment = os.environ | {"PYTHONPATH": str(given.older)}
     listed = " ".join(map(str, rows))
     return float(subprocess.check_output(run, input=listed, env=environment, text=True))
@@ -136,7 +136,8 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("trial", choices=trials)
     parser.add_argument("size", type=int)
+    parser.add_argument("--set", choices=SETS, default="fashion")
     parser.add_argument("--older", type=Path, help="the src folder of an older checkout")
     given = parser.parse_args()
-    vectors, labels = fashion_1m(given.folder)[:2]
+    vectors, labels = SETS[given.set](given.folder)[:2]
     trials[given.trial](vectors[: given.size], np.asarray(labels[: given.size]))

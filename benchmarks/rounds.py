@@ -27,7 +27,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from datasets import fashion_1m, fashion_histograms
+from datasets import SETS, fashion_histograms
 from finishing import finish, spend_to_reach
 from measures import peak_private_gib, timed
 
@@ -37,16 +37,18 @@ from farsighted.quality.goal import AccuracyGoal
 from farsighted.selection import Farsighted, default
 
 LABELS, BATCH = 200, 100
-STAGES = (LABELS, 2000, 20_000)
+# The rounds timed from each number of labels. They take in as many trainings in full as any would.
+ROUNDS = {LABELS: 3, 2000: 5, 5000: 10, 20_000: 10}
+MANY_LABELS = 20_000
 # Tops and dresses, trousers, shoes, bags: a job in which errors soon become rare.
 KINDS = np.array([0, 1, 0, 0, 0, 2, 0, 2, 3, 2])
 
 
 def load_pool(folder, size):
-    X, y = fashion_1m(folder)[:2]
+    X, y = SETS[given.set](folder)[:2]
     if size <= len(X):
         return X[:size], np.asarray(y[:size])
-    path = folder / f"fashion_repeated_{size}.npy"
+    path = folder / f"{given.set}_repeated_{size}.npy"
     if not path.exists():
         rng = np.random.default_rng(0)
         noise = rng.normal(scale=0.01, size=(20_000, X.shape[1])).astype(np.float32)
@@ -86,57 +88,40 @@ def margin_scan(X, rows, labels):
     return np.argpartition(margins, BATCH)[:BATCH]
 
 
-def stages(learner, y):
-    """The rows that the learner has chosen by each stage of a job, doubling its labels."""
-    rows = np.empty(0, dtype=np.int64)
-    for count in STAGES:
+def through_a_job(X, y, buy):
+    """``buy(count)`` selects about that many rows, records their labels, and returns them."""
+    rows, in_memory = np.empty(0, dtype=np.int64), np.array(X)
+    for count, repeats in ROUNDS.items():
         while len(rows) < count:
-            batch = learner.select(min(max(BATCH, len(rows)), count - len(rows))).indices
-            learner.teach(batch, y[batch])
+            if not len(batch := buy(min(max(BATCH, len(rows)), count - len(rows)))):
+                print(f"the goal was proven with {len(rows):,} labels")
+                return
             rows = np.append(rows, batch)
-        yield rows
+        seconds, batches = zip(*(timed(buy, BATCH) for _ in range(repeats)), strict=True)
+        scan = np.median([timed(margin_scan, in_memory, rows, y[rows])[0] for _ in range(3)])
+        rows = np.concatenate([rows, *batches])
+        print(
+            f"{count:,} labels: round {np.mean(seconds):.3f} s, worst {max(seconds):.3f} s;"
+            f" margin scan {scan:.3f} s, {scan / np.mean(seconds):.1f} times ours"
+        )
+
+
+def buyer(learner, y):
+    def buy(count):
+        rows = learner.select(count)
+        rows = getattr(rows, "indices", rows)
+        learner.teach(rows, y[rows])
+        return rows
+
+    return buy
 
 
 def job(X, y, cache):
-    learner, in_memory = set_up(X, cache), np.array(X)
-    for rows in stages(learner, y):
-        ours = round_seconds(learner, rows, y[rows], repeats=5)
-        choosing = np.median([timed(learner.select, BATCH)[0] for _ in range(3)])
-        scan = np.median([timed(margin_scan, in_memory, rows, y[rows])[0] for _ in range(3)])
-        print(
-            f"{len(rows):,} labels: round {ours:.3f} s, of which choosing {choosing:.3f} s; "
-            f"margin scan {scan:.3f} s, {scan / ours:.1f} times ours"
-        )
-
-
-def rounds_to_goal(X, y, buy, accuracy):
-    """``buy(count)`` selects about that many rows, records their labels, and returns them."""
-    rows, in_memory = np.empty(0, dtype=np.int64), np.array(X)
-    for count in STAGES:
-        while len(rows) < count:
-            if not len(batch := buy(min(max(BATCH, len(rows)), count - len(rows)))):
-                print(f"{accuracy:.0%} was proven with {len(rows):,} labels")
-                return
-            rows = np.append(rows, batch)
-        seconds, batches = zip(*(timed(buy, BATCH) for _ in range(3)), strict=True)
-        rows = np.concatenate([rows, *batches])
-        ours = np.median(seconds)
-        scan = np.median([timed(margin_scan, in_memory, rows, y[rows])[0] for _ in range(3)])
-        print(
-            f"{count:,} labels: round {ours:.3f} s, worst {max(seconds):.3f} s;"
-            f" margin scan {scan:.3f} s, {scan / ours:.1f} times ours"
-        )
+    through_a_job(X, y, buyer(set_up(X, cache), y))
 
 
 def goal(X, y, cache):
-    aim = AccuracyGoal(set_up(X, cache), given.accuracy, random_state=0)
-
-    def buy(count):
-        rows = aim.select(count)
-        aim.teach(rows, y[rows])
-        return rows
-
-    rounds_to_goal(X, y, buy, given.accuracy)
+    through_a_job(X, y, buyer(AccuracyGoal(set_up(X, cache), given.accuracy, random_state=0), y))
 
 
 def project(X, y, cache):
@@ -148,7 +133,7 @@ def project(X, y, cache):
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder) / "project") as job:
         job.add(X)
         job.set_goal(accuracy=given.accuracy)
-        rounds_to_goal(X, y, buy, given.accuracy)
+        through_a_job(X, y, buy)
 
 
 def command(X, y, cache):
@@ -163,26 +148,28 @@ def command(X, y, cache):
     with tempfile.TemporaryDirectory() as folder:
         with Project(path := Path(folder) / "project") as job:
             job.add(X)
-        record(range(STAGES[-1]))
+        record(range(MANY_LABELS))
         select = "-m", "farsighted", "select", path, "--budget", f"{BATCH}items"
         seconds(*select)
         unchanged = np.median([seconds(*select) for _ in range(3)])
-        record(range(STAGES[-1], STAGES[-1] + BATCH))
-        changed = seconds(*select)
+        changed = []
+        for start in range(MANY_LABELS, MANY_LABELS + BATCH * ROUNDS[MANY_LABELS], BATCH):
+            record(range(start, start + BATCH))
+            changed.append(seconds(*select))
     unit = np.median([seconds("-c", "import numpy") for _ in range(7)])
     print(f"import numpy: {unit:.3f} s")
-    for name, taken in [("no new labels", unchanged), ("new labels", changed)]:
+    for name, taken in [
+        ("no new labels", unchanged),
+        ("new labels, mean", np.mean(changed)),
+        ("new labels, worst", max(changed)),
+    ]:
         print(f"select, {name}: {taken:.2f} s, {taken / unit:.1f} times the import")
 
 
 def views(X, y, cache):
-    one, two = (
-        set_up(X, cache),
-        set_up({"a": X, "b": fashion_histograms(given.folder).X[: len(X)]}, None),
-    )
-    for rows in stages(one, y):
-        first, both = (round_seconds(each, rows, y[rows], repeats=3) for each in (one, two))
-        print(f"{len(rows):,} labels: {first:.3f} s, two views {both:.3f} s ({both / first:.1f})")
+    both = {"a": X, "b": fashion_histograms(given.folder).X[: len(X)]}
+    for pool in (X, both):
+        through_a_job(X, y, buyer(set_up(pool, None), y))
 
 
 def every_row(self, probes, count):
@@ -269,8 +256,9 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("trial", choices=trials)
     parser.add_argument("size", type=int)
+    parser.add_argument("--set", choices=SETS, default="fashion")
     parser.add_argument("--cache", action="store_true")
     parser.add_argument("--accuracy", type=float, default=0.95, help="of the goal")
     given = parser.parse_args()
-    kept = given.folder / f"learner_{given.size}" if given.cache else None
+    kept = given.folder / f"learner_{given.set}_{given.size}" if given.cache else None
     trials[given.trial](*load_pool(given.folder, given.size), kept)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-from datasets import svm_hyperplanes
+from datasets import SETS, svm_hyperplanes
 from measures import timed
-from search_measures import SETS, recall_of, remembered, time_each
+from search_measures import recall_of, remembered, time_each
 from threadpoolctl import threadpool_limits
 
 from farsighted import HyperplaneIndex

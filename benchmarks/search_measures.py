@@ -4,13 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
-from datasets import Dataset, fashion_1m, fashion_histograms
 from measures import timed
-
-SETS: dict[str, Callable[[Path], Dataset]] = {
-    "fashion": fashion_1m,
-    "histograms": fashion_histograms,
-}
 
 
 def time_each(action: Callable, queries: Iterable) -> tuple[np.ndarray, list]:

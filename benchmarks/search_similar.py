@@ -12,8 +12,9 @@ from pathlib import Path
 
 import faiss
 import numpy as np
+from datasets import SETS
 from measures import timed
-from search_measures import SETS, recall_of, remembered, time_each
+from search_measures import recall_of, remembered, time_each
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from farsighted import SimilarityIndex

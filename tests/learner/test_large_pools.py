@@ -141,3 +141,16 @@ learner.predict_rows()
 print(sorted({"sklearn", "scipy.stats", "matplotlib", "faiss"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_screens_lose_no_rare_class(monkeypatch):
+    monkeypatch.setattr(constants, "SCREENED_POOL", 5000)
+    items, labels = X.copy(), y.copy()
+    rare = np.arange(len(X))[::200]
+    items[rare] = X[0] + 0.5 * np.random.default_rng(1).normal(size=(len(rare), 48))
+    labels[rare] = 5
+    learner = ActiveLearner(items, random_state=0).teach(range(700), labels[:700])
+    screened, exact = (learner.predict_rows(exact=exact)[0] == 5 for exact in (False, True))
+    assert exact.sum() >= 20
+    np.testing.assert_array_equal(screened, exact)
+    assert np.isfinite(learner._trained.predictor.scores.reaches).tolist() == [False] * 5 + [True]

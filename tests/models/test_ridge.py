@@ -6,7 +6,7 @@ from sklearn.preprocessing import normalize
 from farsighted import ActiveLearner
 from farsighted.models import ridge
 from farsighted.models.compiled import keep_nearest
-from farsighted.pool.gaussian import exp_kernel
+from farsighted.pool.exponentials import exp_kernel
 
 rng = np.random.default_rng(0)
 y = rng.choice(3, 300, p=[0.7, 0.2, 0.1])

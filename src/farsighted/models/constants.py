@@ -75,8 +75,8 @@ UNSEEN_ALONE = 0.7
 UNSEEN_VARIANCE, UNSEEN_FLOOR = 1.2, 0.09
 
 # In a pool of `SCREENED_POOL`, from so many labels, training in full waits for a multiple of the
-# step, which doubles as often as leaves so many steps. It never waits with a class of few labels.
-UPDATES_FROM, UPDATE_STEP, UPDATE_STEPS, UPDATE_RARE = 1000, 500, 8, 10
+# step (twice that once centres are sampled), or for one of a class's first so many labels.
+UPDATES_FROM, UPDATE_STEP, UPDATE_RARE = 1000, 500, 10
 
 # Predictions are screened from this size of pool, with this share of labels allowed to change.
 SCREENED_POOL, SCREEN_SLIPS = 50_000, 0.012

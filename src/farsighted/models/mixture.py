@@ -8,7 +8,7 @@ import numpy as np
 from farsighted.models import constants as c
 from farsighted.models.anchor_graph import RAW, SMOOTH, SPARSE, AnchorGraph
 from farsighted.models.ridge import invert
-from farsighted.pool.gaussian import exp_kernel
+from farsighted.pool.exponentials import exp_kernel
 from farsighted.pool.scaling import sparse_products
 from farsighted.pool.views import Views
 

@@ -17,7 +17,7 @@ MAX_CENTRES = 3000
 _FEWEST_CENTRES, _MOST_WORK = 1800, 7e10
 _MOST_KEPT_VALUES = 60_000_000
 _SKETCH = 128
-_BLOCK = 48
+_BLOCK, _STRIP = 48, 256
 
 
 class KernelRidge:
@@ -105,8 +105,9 @@ class Ridge:
             kept.append(values if size * len(targets) <= _MOST_KEPT_VALUES else None)
         jitter = 1e-3 * gram.diagonal().mean() + 3e-5 * normal.diagonal().mean()
         totals = trust[:, 0].astype(float) @ sides
-        cross = np.outer(means, moments[:, -1] + totals[-1] / 2 * means)
-        normal += gram + cross + cross.T
+        pair = np.array([means, moments[:, -1] + totals[-1] / 2 * means])
+        normal += gram
+        normal += pair.T @ pair[::-1].copy()
         normal[np.diag_indices(size)] += jitter
         root = self.root = inverse_root(normal)
         weights = root.T @ (root @ (moments + np.outer(means, totals))[:, :-1])
@@ -151,9 +152,22 @@ def _invert_factor(matrix: np.ndarray, root: np.ndarray) -> None:
         return
     first, rest = slice(len(matrix) // 2), slice(len(matrix) // 2, None)
     _invert_factor(matrix[first, first], root[first, first])
-    below = matrix[rest, first] @ root[first, first].T
-    _invert_factor(matrix[rest, rest] - below @ below.T, root[rest, rest])
-    root[rest, first] = -root[rest, rest] @ (below @ root[first, first])
+    above = _lower_times(root[first, first], matrix[first, rest])
+    _invert_factor(matrix[rest, rest] - above.T @ above, root[rest, rest])
+    carried = _lower_times(root[first, first], above, transposed=True)
+    np.negative(_lower_times(root[rest, rest], carried.T), out=root[rest, first])
+
+
+def _lower_times(lower: np.ndarray, matrix: np.ndarray, transposed: bool = False) -> np.ndarray:
+    """A lower triangular matrix, or its transpose, times another; by strips that skip the zeros."""
+    product = np.empty(matrix.shape, dtype=lower.dtype)
+    for start in range(0, len(lower), _STRIP):
+        strip, used = slice(start, start + _STRIP), slice(start + _STRIP)
+        if transposed:
+            np.matmul(lower[start:, strip].T, matrix[start:], out=product[strip])
+        else:
+            np.matmul(lower[strip, used], matrix[used], out=product[strip])
+    return product
 
 
 def invert(matrix: np.ndarray) -> np.ndarray:

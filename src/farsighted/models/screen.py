@@ -13,7 +13,7 @@ from farsighted.models.anchor_graph import RAW, SPARSE, VERSION, build_graph, in
 from farsighted.models.expansion import GraphScores, sparse_scores
 from farsighted.models.interface import margins
 from farsighted.models.ridge import invert
-from farsighted.pool.gaussian import exp_kernel
+from farsighted.pool.exponentials import exp_kernel
 from farsighted.pool.pool import Pool, chunks
 from farsighted.pool.views import Views, as_views, present, take
 
@@ -25,6 +25,8 @@ _MANY_CENTRES, _LEADING_AXES = 500, 32
 _FIRST_SLIPS, _FINER_SLIPS = 0.5, 1.25  # Times `SCREEN_SLIPS`.
 _PROBES = 2048
 _LEAST_PASSED = 0.03  # Where the model makes few errors, even a few slips would matter.
+# Shares of the pool. On Fashion-1M, the hundredth nearest to a rare class holds 96% to all of it.
+_RARE, _RARE_BESIDE_MEAN, _PASSED_FOR_A_CLASS, _PASSED_FOR_ALL = 0.02, 0.2, 0.01, 0.05
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Screen:
     least_margin: float = 0.0  # Rows with a smaller rough margin are passed on.
     axes: int = 0
     finer: "Screen | None" = None
+    # So are rows on which a rare class falls short by less than its reach. Others' is -infinity.
+    reaches: np.ndarray | None = None
 
     def __call__(self, items: Any) -> np.ndarray:
         return self.outputs(items)[:, :-1]
@@ -52,6 +56,8 @@ class Screen:
         links = links or [encoder.link(name, items) for name in self.slopes]
         outputs = self.rough(items, links)
         unsure = self.margins(outputs) < self.least_margin
+        if self.reaches is not None:
+            unsure |= (self.shortfalls(outputs) <= self.reaches).any(axis=1)
         for name in {name for expansion in self.scores.expansions for name in expansion.partial}:
             unsure |= present(as_views(items)[name])
         if (places := np.flatnonzero(unsure)).size:
@@ -78,6 +84,11 @@ class Screen:
     def margins(self, outputs: np.ndarray) -> np.ndarray:
         scores = outputs[:, :-1] if self.sides is None else outputs[:, :-1] - self.sides
         return margins(scores, self.sides is not None)
+
+    def shortfalls(self, outputs: np.ndarray) -> np.ndarray:
+        """How far each class is from being predicted."""
+        scores = outputs[:, :-1]
+        return (scores.max(axis=1, keepdims=True) if self.sides is None else self.sides) - scores
 
 
 def fit_screen(
@@ -121,13 +132,25 @@ def fit_screen(
             changed = ((rough[:, :-1] > sides) != (wanted > sides)).any(axis=1)
         gaps = screen.margins(rough)
         worst = np.sort(gaps[changed])[::-1][int(slips * c.SCREEN_SLIPS * len(rough)) :]
-        return replace(
-            screen, least_margin=float(worst.max(initial=np.quantile(gaps, _LEAST_PASSED)))
-        )
+        least = float(worst.max(initial=np.quantile(gaps, _LEAST_PASSED)))
+        return replace(screen, least_margin=least, reaches=_reaches(screen, rough, wanted))
 
     if len(base.centres) < _MANY_CENTRES:
         return fit(1)
     return fit(_FIRST_SLIPS, finer=fit(_FINER_SLIPS, _LEADING_AXES))
+
+
+def _reaches(screen: Screen, rough: np.ndarray, wanted: np.ndarray) -> np.ndarray | None:
+    """A class that few anchors have is lost on a linear copy, but its rows still rank highest."""
+    bar = wanted.max(axis=1, keepdims=True) if screen.sides is None else screen.sides
+    shares = (wanted >= bar).mean(axis=0)
+    rare = np.flatnonzero(shares < min(_RARE, _RARE_BESIDE_MEAN * shares.mean()))
+    if not rare.size:
+        return None
+    reaches, shortfalls = np.full(len(shares), -np.inf, np.float32), screen.shortfalls(rough)
+    extra = min(_PASSED_FOR_A_CLASS, _PASSED_FOR_ALL / len(rare))
+    reaches[rare] = [np.quantile(shortfalls[:, own], shares[own] + extra) for own in rare]
+    return reaches
 
 
 def link_pool(pool: Pool) -> tuple[np.ndarray, ...]:

@@ -1,7 +1,7 @@
 """All that follows from one state of the labels, whatever the model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -29,6 +29,7 @@ class TrainedModel:
     pool: Pool
     model: Model
     labels: Labels
+    shared: dict[str, Any] = field(default_factory=dict)  # What strategies work out from it.
 
     @cached_property
     def scorer(self) -> Scorer:

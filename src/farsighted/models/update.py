@@ -14,7 +14,7 @@ from farsighted.models.anchor_graph import SPARSE
 from farsighted.models.expansion import Expansion, fold_sparse
 from farsighted.models.labels import Labels
 from farsighted.models.mixture import Mixture
-from farsighted.models.ridge import invert
+from farsighted.models.ridge import MAX_CENTRES, invert
 from farsighted.pool.views import Views
 
 
@@ -23,13 +23,12 @@ def early_labels(labels: Labels) -> np.ndarray:
     count = len(labels.rows)
     if labels.turns is None:
         return np.ones(count, dtype=bool)
-    step = c.UPDATE_STEP << max(0, (count // (c.UPDATE_STEPS * c.UPDATE_STEP)).bit_length() - 1)
+    cut = count - count % (c.UPDATE_STEP if count < MAX_CENTRES else 2 * c.UPDATE_STEP)
     # A class with few labels needs each of them as a centre, and changes the kernel.
-    members = labels.members[np.argsort(labels.turns)]
-    sizes = members[: count - count % step].sum(axis=0)
-    later = members[count - count % step :]
-    rare = np.flatnonzero((later & (sizes + later.cumsum(axis=0) <= c.UPDATE_RARE)).any(axis=1))
-    return labels.turns < count - len(later) + rare.max(initial=-1) + 1
+    earlier, later = np.split(labels.members[np.argsort(labels.turns)], [cut])
+    sizes = earlier.sum(axis=0) + later.cumsum(axis=0)
+    rare = np.flatnonzero((later & (sizes <= c.UPDATE_RARE)).any(axis=1))
+    return labels.turns <= cut + rare.max(initial=-1)
 
 
 class Posterior(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from farsighted.array_store import cached_arrays, checksum
 from farsighted.cluster import Cluster, Shards, ThisMachine
 from farsighted.errors import InputError
-from farsighted.pool.gaussian import exp_kernel
+from farsighted.pool.exponentials import exp_kernel
 from farsighted.pool.layout import Layout, check_items
 from farsighted.pool.scaling import Gram, KernelScaling, Scaling, fit_scaling, sparse_products
 from farsighted.pool.views import (

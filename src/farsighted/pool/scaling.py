@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from farsighted.pool.exponentials import squash
 from farsighted.similarity.kernel_map import KernelMap
 from farsighted.vectors import is_sparse, unit_rows
 
@@ -51,9 +52,8 @@ class TableScaling:
     scale: np.ndarray
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        squashed = _MOST_DEVIATIONS * np.tanh((rows - self.centre) * self.scale / _MOST_DEVIATIONS)
-        constant = np.full(len(rows), max(1, int(np.count_nonzero(self.scale))) ** 0.5)
-        return unit_rows(np.column_stack([squashed, constant]))
+        constant = max(1, int(np.count_nonzero(self.scale))) ** 0.5
+        return squash(rows, self.centre, self.scale / _MOST_DEVIATIONS, constant / _MOST_DEVIATIONS)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from farsighted.errors import InputError
 from farsighted.models import constants as c
 from farsighted.models.anchor_graph import ANCHORS, build_graph, find_cells
-from farsighted.pool.gaussian import exp_kernel
+from farsighted.pool.exponentials import exp_kernel
 from farsighted.pool.scaling import closest
 from farsighted.selection.contract import Picks, Request, take_affordable
 from farsighted.selection.coverage import greedy_cover
@@ -54,7 +54,7 @@ class _Round:
         graph = self.graph = pool.keep(build_graph)
         self.request, self.cells = request, pool.keep(find_cells)
         self.view_weights = None if trained is None else trained.view_weights
-        self.risk = None if trained is None else Risk(trained)
+        self.risk = None if trained is None else Risk.of(trained)
         self.deadline = time.perf_counter() + (request.search_seconds or math.inf)
 
         labelled = np.sort(request.rng.permutation(labels.rows)[:ANCHORS])

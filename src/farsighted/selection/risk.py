@@ -5,6 +5,7 @@ of self-training: kernel ridge on the anchors learns how the scores would move i
 were a label. An anchor is judged with itself left out.
 """
 
+import weakref
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from farsighted.models.interface import margins
 from farsighted.models.ridge import invert
 from farsighted.models.screen import anchor_coordinates
 from farsighted.models.trained import TrainedModel
-from farsighted.pool.gaussian import exp_kernel
+from farsighted.pool.exponentials import exp_kernel
 from farsighted.pool.pool import Pool, chunks
 
 MOST_CHECKED = 20_000
@@ -28,7 +29,8 @@ class Risk:
     """The chances of error of one trained model. Each row is worked out once."""
 
     def __init__(self, trained: TrainedModel) -> None:
-        self._trained, self._pool, labels = trained, trained.pool, trained.labels
+        # The model holds this, and a cycle would keep both in memory long after their use.
+        self._trained, self._pool, labels = weakref.proxy(trained), trained.pool, trained.labels
         self._graph, self._multilabel = self._pool.keep(build_graph), labels.multilabel
         self._anchors = self._graph.raw(self._graph.anchors)
         self._known = np.full((len(self._pool), 2), np.nan, dtype=np.float32)
@@ -49,9 +51,16 @@ class Risk:
         self._revised_slope = self._slope * usual[0] / usual[1]
         self._note(self._graph.rows, scores, left_out)
 
+    @classmethod
+    def of(cls, trained: TrainedModel) -> "Risk":
+        """The one that a goal's plan and the next batch share. Keep ``trained`` while using it."""
+        if "risk" not in trained.shared:
+            trained.shared["risk"] = cls(trained)
+        return trained.shared["risk"]
+
     def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The classifier's margins for pool rows, and their chances of error."""
-        new = np.unique(rows[np.isnan(self._known[rows, 0])])
+        new = np.unique(rows[np.isnan(self._known[rows, 1])])
         for part in (new[run] for run in chunks(len(new))):
             points = self._graph.place_rows(self._pool, part)
             vectors = self._graph.raw(points)
@@ -99,7 +108,7 @@ def estimate_errors(trained: TrainedModel, rows: np.ndarray | None = None) -> np
     """For pool rows (all by default), the chance that the model's label is wrong."""
     if not trained.labels.informative:
         return 1 - trained.predict_rows(rows)["confidence"]
-    return Risk(trained).of_many(np.arange(len(trained.pool)) if rows is None else rows)
+    return Risk.of(trained).of_many(np.arange(len(trained.pool)) if rows is None else rows)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Gaussian kernels between unit vectors, which take most of a round's time."""
+"""Gaussian kernels and the squashing of tables, on one compiled exponential function."""
 
 import numpy as np
 from numba import njit
@@ -28,6 +28,15 @@ def exp_kernel(
     return onto
 
 
+def squash(rows: np.ndarray, centre: np.ndarray, scale: np.ndarray, last: float) -> np.ndarray:
+    """Unit vectors along ``tanh((row - centre) * scale)``, followed by ``last``."""
+    given = np.ascontiguousarray(rows, dtype=np.promote_types(rows.dtype, np.float32)).view()
+    given.flags.writeable = False  # As a mapped file is, so that one compilation serves both.
+    unit = np.empty((len(rows), rows.shape[1] + 1), dtype=np.float32)
+    _squash(given, np.array([centre, scale * 2 * _LOG2_E], dtype=float), np.float32(last), unit)
+    return unit
+
+
 @njit(inline="always", fastmath={"contract"})
 def _exp2(exponent: np.float32) -> np.float32:
     """Without AVX-512, NumPy's takes several times as long, and needs a pass of its own."""
@@ -51,3 +60,18 @@ def _add_exponentials(
 ) -> None:
     for place in range(len(values)):
         totals[place] += _exp2(slope * values[place] + offset)
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+def _squash(rows: np.ndarray, lines: np.ndarray, last: np.float32, unit: np.ndarray) -> None:
+    centre, scale, one = lines[0], lines[1], np.float32(1)
+    for item in range(len(rows)):
+        row, own, square = rows[item], unit[item], last * last
+        for column in range(len(row)):
+            exponent = np.float32((row[column] - centre[column]) * scale[column])
+            fall = _exp2(-abs(exponent))
+            own[column] = value = np.copysign((one - fall) / (one + fall), exponent)
+            square += value * value
+        own[-1], factor = last, one / np.sqrt(square)
+        for column in range(len(own)):
+            own[column] *= factor
