@@ -175,7 +175,7 @@ def _expected_files(kind: Kind, name: str, folder: Path) -> list[str]:
     shards = read_settings(folder / "model.safetensors.index.json").get("weight_map", {})
     files = [*set(shards.values())] or ["model.safetensors"]
     if name in MEAN_POOLED:
-        files += _TOKEN_SETTINGS
+        files += [*_TOKEN_SETTINGS, "tokenizer.json"]
     elif handler_for(kind).modality == "text":
         files += _TOKEN_SETTINGS + _POOLING_SETTINGS
         for module in read_settings(folder / "modules.json"):

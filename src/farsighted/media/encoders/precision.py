@@ -36,7 +36,7 @@ def is_int8_quicker() -> bool:
         return False
     layer, rows = _trial(768, torch.float32)
     try:
-        quantised = _Int8Linear(layer)
+        quantised = Int8Linear(layer.weight, layer.bias)
         is_right = torch.cosine_similarity(quantised(rows), layer(rows)).min() > 0.999
     except (AttributeError, RuntimeError):  # Not every build of PyTorch has oneDNN.
         return False
@@ -44,27 +44,14 @@ def is_int8_quicker() -> bool:
     return bool(is_right) and _seconds(quantised, rows) < to_beat
 
 
-def quantise_siglip(model: Any) -> None:
-    """Give a float32 SigLIP vision model 8-bit linear layers."""
-    for block in model.modules():
-        if hasattr(block, "self_attn"):
-            for name in ("q_proj", "k_proj", "v_proj", "out_proj"):
-                setattr(block.self_attn, name, _Int8Linear(getattr(block.self_attn, name)))
-            block.mlp.fc1 = _Int8Linear(block.mlp.fc1)
-            block.mlp.fc2 = _Int8Linear(block.mlp.fc2, follows_gelu=True)
-            # On a CPU, GELU itself is several times quicker than its approximation by tanh.
-            block.mlp.activation_fn = torch.nn.GELU()
-
-
-class _Int8Linear(torch.nn.Module):
+class Int8Linear:
     """A scale for each token and each output (vector-wise quantisation; Dettmers et al. 2022).
 
     So an item's vector does not depend on the others in its batch.
     """
 
-    def __init__(self, layer: Any, follows_gelu: bool = False) -> None:
-        super().__init__()
-        weights, self._bias = layer.weight.detach(), layer.bias.detach()
+    def __init__(self, weights: Any, bias: Any, follows_gelu: bool = False) -> None:
+        self._bias = bias
         self._scales = weights.abs().amax(1).clamp(min=1e-12) / _LARGEST_WEIGHT
         rounded = (weights / self._scales[:, None]).round_().to(torch.int8)
         packed = torch.ops.onednn.qlinear_prepack(rounded, None)
@@ -72,7 +59,7 @@ class _Int8Linear(torch.nn.Module):
         self._follows_gelu = follows_gelu
         self._zero = 16 if follows_gelu else 128  # GELU's outputs are barely ever negative.
 
-    def forward(self, inputs: Any) -> Any:
+    def __call__(self, inputs: Any) -> Any:
         rows = inputs.flatten(0, -2)
         least = _LEAST_GELU if self._follows_gelu else rows.amin(1, True).clamp_(max=-1e-12)
         steps = (rows.amax(1, True) / (255 - self._zero)).clamp_(min=-least / self._zero)
