@@ -77,6 +77,8 @@ class PixelModel:
         self.seen_by = defaultdict(list)
         self.seen = self.seen_by["pixels"]
         self.defaults = ["pixels"]
+        self.to_download = {"absent"}
+        self.decoded = []
         self.stop_after = None
 
     def embed(self, items, models, cluster=None, encoding=None):
@@ -88,6 +90,8 @@ class PixelModel:
                     raise InputError("cannot load the model broken")
                 if model.name != media.WORDS:
                     self.seen_by[model.name].append(item.text or Path(item.path).name)
+            if models:
+                self.decoded.append(item.text or Path(item.path).name)
             try:
                 fingerprint = media.fingerprint(item, encoding)
             except UnreadableError:
@@ -127,6 +131,7 @@ def model(monkeypatch):
     monkeypatch.setattr(media, "embed", model.embed)
     monkeypatch.setattr(media.Embedder, "_run", run)
     monkeypatch.setattr(media, "resolve_model", model.resolve)
+    monkeypatch.setattr(media, "is_downloaded", lambda kind, name: name not in model.to_download)
     monkeypatch.setattr(media, "default_models", lambda kind, texts=(): model.defaults)
     monkeypatch.setattr(media, "can_embed_phrases", lambda spec, kind: kind == "text")
     return model

@@ -35,8 +35,43 @@ def check_vectors(project, model):
     return snapshot
 
 
-def test_the_quick_view_goes_first_and_commands_work_with_what_is_ready(blank, photos, model):
-    model.defaults, model.stop_after = ["pixels", "slow"], 12 + 5
+def test_each_item_is_decoded_once_even_if_adding_is_interrupted(blank, photos, model):
+    model.defaults, model.stop_after = ["pixels", "slow"], 2 * 5
+    with pytest.raises(KeyboardInterrupt):
+        blank.add(photos)
+    assert sizes(blank) == {"pixels": 5, "slow": 5}
+    assert len(blank.select("3items")) == 3
+    model.stop_after = None
+    assert blank.add().embedded == 7
+    assert isinstance(check_vectors(blank, model).views["slow"], np.memmap)
+    assert len(model.decoded) == 12
+    assert blank.schema.awaited == ()
+
+
+def test_views_that_join_together_share_a_decoding(blank, photos, model):
+    blank.add(photos)
+    blank.add(model=["one", "other"])
+    assert sizes(blank) == {"pixels": 12, "one": 12, "other": 12}
+    assert len(model.decoded) == 2 * 12
+    check_vectors(blank, model)
+
+
+def test_a_model_that_fails_does_not_keep_out_those_run_with_it(blank, photos):
+    with pytest.raises(InputError, match="broken"):
+        blank.add(photos, model=["pixels", "other", "broken"])
+    assert sizes(blank) == {"pixels": 12, "other": 12}
+
+
+def test_making_the_first_view_again_does_not_run_the_others(blank, photos, model):
+    blank.add(photos, model=["pixels", "slow"])
+    (blank.path / blank._store.views.layouts()["pixels"].file).write_bytes(b"")
+    assert blank.add().embedded == 12
+    assert len(model.seen_by["slow"]) == 12
+    check_vectors(blank, model)
+
+
+def test_the_first_view_does_not_wait_for_another_s_download(blank, photos, model):
+    model.defaults, model.to_download, model.stop_after = ["pixels", "slow"], {"slow"}, 12 + 5
     with pytest.raises(KeyboardInterrupt):
         blank.add(photos)
     assert sizes(blank) == {"pixels": 12, "slow": 5}
@@ -70,6 +105,8 @@ def test_a_large_pool_gets_its_slow_view_where_it_pays(blank, photos, model, mon
     monkeypatch.setattr(embedding, "MOST_EMBEDDED_IN_FULL", 10)
     monkeypatch.setattr(embedding, "SAMPLE", 4)
     blank.add(photos, model=["pixels", "slow"])
+    assert len(model.decoded) == 12
+    assert model.decoded[:4] == model.seen_by["slow"]
     snapshot, store = check_vectors(blank, model), blank._store
     first, second, *_ = snapshot.keys[snapshot.views["slow"].row_of < 0].tolist()
     with FileLock(blank.path / "adding.lock"):

@@ -16,7 +16,12 @@ from farsighted.media.kinds import (
     kind_of,
     thumbnail,
 )
-from farsighted.media.model_files import can_embed_phrases, is_outdated, resolve_model
+from farsighted.media.model_files import (
+    can_embed_phrases,
+    is_downloaded,
+    is_outdated,
+    resolve_model,
+)
 from farsighted.media.model_names import PREPROCESSING, WORDS, ModelSpec, view_name
 from farsighted.media.scanning import FoundFile, Scan, scan_folder
 from farsighted.media.texts import read_text, reading_cost
@@ -50,6 +55,7 @@ __all__ = [
     "fingerprint",
     "fit_idf",
     "handler_for",
+    "is_downloaded",
     "is_outdated",
     "join_batches",
     "kind_of",

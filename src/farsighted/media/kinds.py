@@ -182,7 +182,13 @@ def decode(item: Media, size: int, encoding: str | None) -> tuple[Decoded, str]:
     with _open(item) as file:
         is_file = item.path is not None and item.text is None
         digest = _hash(file, item.path or "") if is_file else xxhash.xxh3_128_hexdigest(file.read())
-        return _handler_of(file, item.kind).decode(file, item, size, encoding), digest
+        handler = _handler_of(file, item.kind)
+        decoded = handler.decode(file, item, size, encoding)
+        if size != DECODE_SIZE:  # A fingerprint must not depend on the models that are run.
+            file.seek(0)
+            usual = handler.decode(file, item, DECODE_SIZE, encoding)
+            decoded = decoded._replace(fingerprint=usual.fingerprint)
+        return decoded, digest
 
 
 def fingerprint(item: Media, encoding: str | None = None) -> bytes:

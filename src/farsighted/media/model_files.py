@@ -84,6 +84,11 @@ def model_folder(
     return folder
 
 
+def is_downloaded(kind: Kind, name: str) -> bool:
+    """Whether a model on the hub can be used without the network."""
+    return find_spec("huggingface_hub") is not None and _cached(kind, name, None) is not None
+
+
 def can_embed_phrases(model: ModelSpec, kind: Kind) -> bool:
     """Whether a model puts texts in the same space as this kind of item."""
     if handler_for(kind).modality == "text" or model.name == SIGLIP2:

@@ -119,7 +119,7 @@ class Ingest:
     def drop_view(self, name: str) -> None:
         with self._locked() as store:
             views.drop_view(store, name)
-            Embedding(store, self.progress, self.cluster).embed_quick_views()
+            Embedding(store, self.progress, self.cluster).embed_new_items()
 
     def _read(self, source: Source, place: Any, options: AddOptions) -> tuple[Listing, Schema]:
         store, current, settings = self.store, Schema.of(self.store), self._settings(options)
@@ -273,7 +273,7 @@ class Ingest:
         return replace(report, skipped=store.sources.skipped(source.key))
 
     def _embed(self, store: Store, source: Source | None, report: AddReport) -> AddReport:
-        """The quick views go first, and every other command works with what is ready."""
+        """Every other command works meanwhile with what is ready."""
         job = Embedding(store, self.progress, self.cluster, source.key if source else None)
         if job.forget_outdated() or report.changed:
             tidy(store)
@@ -285,7 +285,7 @@ class Ingest:
                     "a table of ids and %r, or use --sequence-column.",
                     CAPTURED_AT,
                 )
-        report.embedded = views.embed_quick_views(job)
+        report.embedded = views.embed_new_items(job)
         job.read_capture_times()
         job.take_fingerprints()
         views.embed_slow_views(job)

@@ -1,13 +1,15 @@
-"""Making the vectors that a project's items lack: the quick views first, then the slow ones."""
+"""Making the vectors that a project's items lack, decoding each item once for all its views."""
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -85,18 +87,26 @@ class Embedding:
             replace(schema, views=views).save(store)
         return len(outdated)
 
-    def embed_quick_views(self) -> int:
-        """Embed the items that have no row yet, by the first model and as words."""
+    def embed_new_items(self, slow: Sequence[View] = ()) -> None:
+        """Give the items with no row yet the quick views, and the ``slow`` ones due to them."""
         store, views = self.store, self._schema.views
         if not views or views[0].model is None:
-            return 0
-        views = (views[0], *(view for view in views[1:] if view.is_words))
+            return
+        quick = (views[0], *(view for view in views[1:] if view.is_words))
         failed = {id for source, id, _ in store.items.unreadable() if source != self.source}
         items = [item for item in store.items.unembedded() if item.id not in failed]
+        if not items:
+            return
         # Shuffled, so that what is ready at any moment is a fair sample to select from.
         items = [items[i] for i in np.random.default_rng(0).permutation(len(items))]
+        pool = np.append(VectorFile(store).owners(), [item.key for item in items])
+        lacking = {view: self._lacking(view, self._due(view, pool[pool > 0])) for view in slow}
+        for others, group in _by_views(items, lacking):
+            self._embed_first(group, (*quick, *others))
+
+    def _embed_first(self, items: Sequence[StoredItem], views: Sequence[View]) -> None:
+        store = self.store
         first, *others = (VectorFile(store, view.name) for view in views)
-        embedded = 0
         for keys, batch, failures in self._batches(items, views, "Embedding"):
             store.items.mark_unreadable(failures)
             if keys:
@@ -104,40 +114,45 @@ class Embedding:
                 with first.appending(batch.vectors[0]) as rows:
                     store.items.place(zip(rows, costs, keys, strict=True))
                     self._keep_appearances(keys, batch)
-                    for file, vectors in zip(others, batch.vectors[1:], strict=True):
-                        file.add(vectors, keys)
-                embedded += len(keys)
-        return embedded
+                    _add(others, batch.vectors[1:], keys)
 
-    def embed_slow_view(self, view: View) -> int:
-        """Embed every item in a small pool; in a large one, a sample and the labelled items."""
+    def embed_slow_views(self, views: Sequence[View]) -> None:
+        """Give these views to the items that have a row, are due them, and lack them."""
         keys = VectorFile(self.store).owners()
-        wanted = keys[keys > 0]
-        counts = self.store.items.counts()
-        if counts["items"] > MOST_EMBEDDED_IN_FULL and not (
-            self._schema.embed_all or view.is_words
-        ):
-            # An item's priority never changes, so a growing pool keeps most of its sample.
-            priority = np.random.default_rng(0).random(wanted.max(initial=0) + 1)[wanted]
-            sample = wanted[np.argsort(priority)[:SAMPLE]]
-            wanted = np.concatenate(
-                [np.intersect1d(self.store.items.labelled_keys(), wanted), sample]
-            )
-        made = self.complete(view, dict.fromkeys(wanted.tolist()))
-        if len(wanted) >= np.count_nonzero(keys) > MOST_EMBEDDED_IN_FULL and not view.is_words:
-            VectorFile(self.store, view.name).sort(keys)  # Or each snapshot would copy it.
+        due = {view: self._due(view, keys[keys > 0]) for view in views}
+        made = self.complete(due)
+        for view, wanted in due.items():
+            if len(wanted) >= np.count_nonzero(keys) > MOST_EMBEDDED_IN_FULL and not view.is_words:
+                VectorFile(self.store, view.name).sort(keys)  # Or each snapshot would copy it.
         if made:
             self.store.views.mark_changed()
+
+    def _due(self, view: View, keys: np.ndarray) -> np.ndarray:
+        """Every item in a small pool; in a large one, the labelled items and a sample."""
+        is_small = self.store.items.counts()["items"] <= MOST_EMBEDDED_IN_FULL
+        if is_small or self._schema.embed_all or view.is_words:
+            return keys
+        # An item's priority never changes, so a growing pool keeps most of its sample.
+        priority = np.random.default_rng(0).random(keys.max(initial=0) + 1)[keys]
+        labelled = keys[np.isin(keys, self.store.items.labelled_keys())]
+        return np.concatenate([labelled, keys[np.argsort(priority)[:SAMPLE]]])
+
+    def complete(self, wanted: Mapping[View, np.ndarray]) -> int:
+        """Give each view, which is not the first, the vectors that it lacks for these keys."""
+        lacking = {view: self._lacking(view, keys) for view, keys in wanted.items()}
+        order = list(dict.fromkeys(key for keys in lacking.values() for key in keys))
+        found = self.store.items.by_key(order)
+        items = [found[key] for key in order if key in found and found[key].row is not None]
+        made = 0
+        for views, group in _by_views(items, lacking):
+            files = [VectorFile(self.store, view.name) for view in views]
+            stage = "Embedding with " + " and ".join(view.name for view in views)
+            for keys, batch, _ in self._batches(group, views, stage):
+                made += _add(files, batch.vectors, keys) if keys else 0
         return made
 
-    def complete(self, view: View, keys: Iterable[int]) -> int:
-        """Embed those of these items that a view other than the first lacks."""
-        file, wanted = VectorFile(self.store, view.name), np.fromiter(keys, np.int64)
-        lacking = wanted[~np.isin(wanted, file.owners())].tolist()
-        found = self.store.items.by_key(lacking)
-        items = [found[key] for key in lacking if key in found and found[key].row is not None]
-        batches = self._batches(items, [view], f"Embedding with {view.name}")
-        return sum(file.add(batch.vectors[0], keys) for keys, batch, _ in batches if keys)
+    def _lacking(self, view: View, keys: np.ndarray) -> list[int]:
+        return keys[~np.isin(keys, VectorFile(self.store, view.name).owners())].tolist()
 
     def take_fingerprints(self) -> None:
         """Examine files that have none: those of format 1, and those beside supplied vectors."""
@@ -250,14 +265,13 @@ def complete_views(
 
     A view that `add` has not begun is left to it, and a read-only project is left as it is.
     """
-    schema, keys, made = Schema.of(store), list(keys), 0
+    schema, wanted, made = Schema.of(store), np.fromiter(keys, np.int64), 0
     if schema is None or not (store.is_writable and os.access(store.folder, os.W_OK)):
         return 0
     job = Embedding(store, progress or (lambda *_: None), cluster, embedder=embedder)
     with suppress(UnwritableError):
-        for view in schema.views[1:]:
-            if not view.is_words and store.views.end(view.name)[0]:
-                made += job.complete(view, keys)
+        begun = (v for v in schema.views[1:] if not v.is_words and store.views.end(v.name)[0])
+        made = job.complete(dict.fromkeys(begun, wanted))
         if made:
             store.views.mark_changed()
     return made
@@ -266,6 +280,21 @@ def complete_views(
 def tidy(store: Store, thorough: bool = False) -> int:
     """Drop every view's damaged and unused rows. Returns how many vectors were lost."""
     return sum(file.tidy(thorough) for file in vector_files(store))
+
+
+def _by_views(
+    items: Iterable[StoredItem], lacking: Mapping[View, list[int]]
+) -> list[tuple[tuple[View, ...], list[StoredItem]]]:
+    """The items, grouped by the views that they lack. Those that lack the most come first."""
+    sets = {view: set(keys) for view, keys in lacking.items()}
+    groups = defaultdict(list)
+    for item in items:
+        groups[tuple(view for view, keys in sets.items() if item.key in keys)].append(item)
+    return sorted(groups.items(), key=lambda group: -len(group[0]))
+
+
+def _add(files: Sequence[VectorFile], matrices: Sequence[Any], keys: list[int]) -> int:
+    return sum(file.add(vectors, keys) for file, vectors in zip(files, matrices, strict=True))
 
 
 def _only(batch: media.Embedded, kept: np.ndarray) -> media.Embedded:

@@ -1,4 +1,4 @@
-"""Choosing a project's views, filling them in turn, and dropping them."""
+"""Choosing a project's views, filling them, and dropping them."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -33,26 +33,50 @@ def with_models(schema: Schema, names: Sequence[str], sample: Sequence[media.Med
     return schema
 
 
-def embed_quick_views(job: Embedding) -> int:
-    """If the first model fails to embed anything, the project is free to take another."""
+def embed_new_items(job: Embedding) -> int:
+    """Run together every model that needs no download. Returns how many items were embedded."""
+    store, schema = job.store, stored_schema(job.store)
+    before = store.items.count_embedded()
+    for name in schema.awaited:
+        if media.is_downloaded(schema.kind, name):
+            with suppress(FarsightedError):  # Its own turn reports the failure.
+                schema = _with_awaited(store, schema, name)
+    slow = [view for view in schema.views[1:] if not view.is_words]
     try:
-        return job.embed_quick_views()
+        _embed_with_or_without(job, slow)
     except FarsightedError:
-        if not job.store.views.layouts():
-            replace(stored_schema(job.store), views=(), awaited=()).save(job.store)
+        if not store.views.layouts():  # The project is free to take another first model.
+            replace(schema, views=(), awaited=()).save(store)
         raise
+    return store.items.count_embedded() - before
+
+
+def _embed_with_or_without(job: Embedding, slow: Sequence[View]) -> None:
+    """A slow model that fails must not keep the items out."""
+    if slow:
+        with suppress(FarsightedError):
+            return job.embed_new_items(slow)
+    return job.embed_new_items()
+
+
+def _with_awaited(store: Store, schema: Schema, name: str) -> Schema:
+    schema = replace(with_models(schema, [name], ()), awaited=schema.awaited)
+    schema.save(store)
+    return schema
 
 
 def embed_slow_views(job: Embedding) -> None:
     """A default model is awaited until it has worked, so that none is given up silently."""
     store, schema = job.store, stored_schema(job.store)
+    if len(schema.views) > 2:
+        with suppress(FarsightedError):  # Each is then tried alone, which shows the one at fault.
+            job.embed_slow_views(schema.views[1:])
     for view in schema.views[1:]:
         if view.model and view.model.name not in schema.awaited:
             _embed_or_drop(job, view)
     for name in schema.awaited:
         try:
-            schema = replace(with_models(schema, [name], ()), awaited=schema.awaited)
-            schema.save(store)
+            schema = _with_awaited(store, schema, name)
             _embed_or_drop(job, schema.view(name) or schema.views[-1])
         except FarsightedError as error:
             raise InputError(
@@ -65,7 +89,7 @@ def embed_slow_views(job: Embedding) -> None:
 
 def _embed_or_drop(job: Embedding, view: View) -> None:
     try:
-        job.embed_slow_view(view)
+        job.embed_slow_views([view])
     except FarsightedError:
         if view.name not in job.store.views.layouts():
             schema = stored_schema(job.store)
