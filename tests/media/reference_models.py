@@ -85,6 +85,12 @@ for path in real["image"]:
     )
     model = tf.AutoModel.from_pretrained(path)
     vectors[path] = getattr(model, "get_image_features", model)(**pixels).pooler_output
+    if hasattr(model, "get_text_features"):
+        padding = {"padding": "max_length", "max_length": 64, "truncation": True}
+        ids = tf.AutoTokenizer.from_pretrained(path)(
+            [t.lower() for t in texts], **padding
+        ).input_ids
+        vectors[f"{path} phrases"] = model.get_text_features(torch.tensor(ids)).pooler_output
 
 units = {name: torch.nn.functional.normalize(torch.as_tensor(v)) for name, v in vectors.items()}
 print(json.dumps({name: each.tolist() for name, each in units.items()}))

@@ -15,6 +15,7 @@ import sklearn.datasets
 from farsighted import media
 from farsighted.errors import InputError
 from farsighted.media import Embedder, Media, content_hash, kind_of, resolve_model
+from farsighted.media.kinds import decode
 from farsighted.media.model_files import model_folder
 from farsighted.media.model_names import DINOV2, E5, MINILM, MULTILINGUAL, SIGLIP2
 
@@ -34,6 +35,11 @@ def texts():
         yield embedder
 
 
+def run_script(name, *request):
+    command = [sys.executable, Path(__file__).with_name(name)]
+    return json.loads(subprocess.check_output(command, input=json.dumps(request), text=True))
+
+
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
     """A picture, and for each model that can be had, its spec and its library's vectors."""
@@ -45,9 +51,7 @@ def reference(tmp_path_factory):
         with suppress(InputError):
             places[name] = str(model_folder(kind, name, None))
             real[kind].append(places[name])
-    request = json.dumps([str(folder), photo, TEXTS, real])
-    script = Path(__file__).with_name("reference_models.py")
-    found = json.loads(subprocess.check_output([sys.executable, script], input=request, text=True))
+    found = run_script("reference_models.py", str(folder), photo, TEXTS, real)
 
     def look_up(kind, name, side=""):
         if "/" in name and name not in places:
@@ -57,6 +61,12 @@ def reference(tmp_path_factory):
 
     look_up.picture = Media("image", photo)
     return look_up
+
+
+@pytest.fixture(scope="module")
+def own(reference):
+    reference("image", SIGLIP2)  # It skips the test if the model cannot be had.
+    return run_script("own_networks.py", reference.picture.path, TEXTS)
 
 
 def as_items(texts):
@@ -112,6 +122,41 @@ def test_pictures_get_the_vectors_of_the_model_s_library(pictures, reference, na
     assert vector @ expected > {DINOV2: 0.995, SIGLIP2: 0.99}.get(name, 0.999)
 
 
+@pytest.mark.parametrize(("dtype", "least"), [("float32", 0.9999), ("bfloat16", 0.995)])
+@pytest.mark.parametrize("name", [DINOV2, SIGLIP2, MINILM])
+def test_without_shortcuts_our_networks_are_the_library_s(own, reference, name, dtype, least):
+    _, expected = reference("text" if name == MINILM else "image", name)
+    assert (own[dtype][name] * expected).sum(axis=1).min() > least
+
+
+def test_siglip_2_reads_phrases_as_its_library_does(own, reference):
+    assert (own["phrases"] * reference("image", SIGLIP2, " phrases")[1]).sum(axis=1).min() > 0.998
+
+
+def test_the_default_models_do_not_import_transformers(own):
+    assert not own["imported"]
+
+
+def test_the_nearest_tokens_merge_and_equal_ones_do_no_harm(own):
+    (means, equal), (sizes, equal_sizes) = own["merged"]
+    assert sorted(zip(means, sizes, strict=True)) == [(1, 3), (5, 1), (9, 2)]
+    assert (equal, sum(equal_sizes)) == ([7, 7, 7], 6)
+    assert np.isfinite(own["flat"]).all()
+
+
+def test_8_bit_products_do_not_overflow(own):
+    if "extremes" not in own:
+        pytest.skip("this machine does not use them")
+    np.testing.assert_allclose(own["extremes"], 1, atol=0.01)
+
+
+def test_a_picture_s_vector_does_not_depend_on_its_batch(pictures, reference):
+    models = [reference("image", name)[0] for name in (DINOV2, SIGLIP2)]
+    items = [Media("image", str(path)) for path in PHOTOS]
+    both, alone = (pictures.embed(some, models).vectors for some in (items, items[:1]))
+    assert min(a[0] @ b[0] for a, b in zip(both, alone, strict=True)) > 0.9999
+
+
 @pytest.mark.parametrize("name", [MINILM, E5, MULTILINGUAL, "dense", "plain"])
 def test_texts_get_the_vectors_of_sentence_transformers(texts, reference, name):
     model, expected = reference("text", name)
@@ -152,6 +197,14 @@ def test_several_models_give_what_each_gives_alone(pictures, reference, visual):
     for model, vectors in zip(models, together.vectors, strict=True):
         np.testing.assert_array_equal(pictures.embed(items, [model]).vectors[0], vectors)
     assert media.join_batches(list(media.embed(items, []))).fingerprints == together.fingerprints
+
+
+def test_a_fingerprint_is_the_same_whatever_size_a_model_needs(scene, tmp_path):
+    scene(size=(2000, 1800)).save(tmp_path / "large.jpg")
+    item = Media("image", str(tmp_path / "large.jpg"))
+    decoded, _ = decode(item, 448, None)
+    assert min(decoded.content[0].size) >= 448
+    assert decoded.fingerprint == media.fingerprint(item)
 
 
 def test_text_classes_are_named_in_every_view(texts):

@@ -8,7 +8,7 @@ import huggingface_hub.constants
 import pytest
 
 from farsighted.errors import InputError, MissingExtraError
-from farsighted.media import model_files, resolve_model
+from farsighted.media import is_downloaded, model_files, resolve_model
 
 COMMIT = "c" * 40
 FILES = {
@@ -58,8 +58,10 @@ def hub(tmp_path, monkeypatch):
 
 
 def test_a_download_is_announced_first_and_then_works_offline(hub):
+    assert not is_downloaded("text", "someone/model")
     model = hub.resolve()
     hub.is_online = False
+    assert is_downloaded("text", "someone/model")
     assert hub.resolve() == model == ("someone/model", COMMIT, 2)
     assert hub.events == ["Downloading someone/model (1.6 GB)", "download"]
 

@@ -58,7 +58,7 @@ class _Images:
     )
     modality: Modality = "pixels"
     viewer = "image"
-    job_items = 2, 64
+    job_items = 4, 64
     hashes_samples = False
 
     def default_models(self, sample: Sequence[str]) -> list[str]:

@@ -78,7 +78,9 @@ class Worker:
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             "OPENBLAS_NUM_THREADS": "1",  # Each of the worker's own threads fills a core.
             "TOKENIZERS_PARALLELISM": "false",
-            "MALLOC_TOP_PAD_": str(64 << 20),  # Or glibc refetches memory at every layer.
+            # Or glibc fetches fresh memory from the system at every layer.
+            "MALLOC_TOP_PAD_": str(64 << 20),
+            "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
         }
         with contextlib.ExitStack() as stack:
             self._log = stack.enter_context(tempfile.TemporaryFile())

@@ -53,6 +53,7 @@ class PictureEncoder(Encoder):
     """Embeds images and videos. ``size`` is the longest side that the model is shown."""
 
     size: int
+    _cpu_batch = 2  # These stay in the cache.
     _resizing: tuple = ()  # The model's shape and filter, unless pictures keep their own size.
 
     def __call__(self, items: list[list[Image.Image]]) -> np.ndarray:
@@ -65,7 +66,7 @@ class PictureEncoder(Encoder):
         return np.array([each.resize(*self._resizing or [pictures[0].size]) for each in pictures])
 
     def _see(self, pictures: list[np.ndarray]) -> list[np.ndarray]:
-        step = 2 if self.device == "cpu" else len(pictures)  # Two stay in a CPU's cache.
+        step = self._cpu_batch if self.device == "cpu" else len(pictures)
         batches = (np.stack(pictures[at : at + step]) for at in range(0, len(pictures), step))
         return [self._run(self._scale_and_forward, pixels=batch) for batch in batches]
 

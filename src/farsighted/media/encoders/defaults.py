@@ -34,11 +34,12 @@ class _Pictures(PictureEncoder):
         self._resizing = (self.size, self.size), settings["resample"]
         mean, spread = np.reshape([settings["image_mean"], settings["image_std"]], (2, 3, 1, 1))
         self._set_scaling(settings["rescale_factor"] / spread, -mean / spread)
-        is_quantised = name == model_names.SIGLIP2 and is_int8_quicker()
-        self._dtype = torch.float32 if is_quantised else self._dtype
+        is_quantised = is_int8_quicker()
+        if is_quantised:
+            self._dtype, self._cpu_batch = torch.float32, 4
         weights = networks.Weights(folder, self.device, self._dtype)
         if name == model_names.DINOV2:
-            self._network: Any = networks.Dinov2(weights, self.size)
+            self._network: Any = networks.Dinov2(weights, is_quantised, self.size)
         else:
             self._network = networks.SiglipVision(weights, is_quantised, self.device == "cpu")
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.cluster.hierarchy import ward
 
 
 def merge_tokens(states: Any, count: int) -> tuple[Any, Any]:
@@ -21,6 +20,8 @@ def merge_tokens(states: Any, count: int) -> tuple[Any, Any]:
 
 def _groups(tokens: Any, count: int) -> np.ndarray:
     """Exactly ``count``, even where tokens are equal and so no height would cut the tree there."""
+    from scipy.cluster.hierarchy import ward
+
     n = len(tokens)
     distances = torch.cdist(tokens, tokens).numpy()[np.triu_indices(n, 1)]
     joined = ward(distances)[: n - count, :2].astype(int)

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -17,8 +17,8 @@ from farsighted.media.model_files import read_settings
 Layer = Callable[[Any], Any]
 
 _SIGLIP_HEADS = 12  # Its files leave this to a default.
-# Of 196. Of the schedules of equal cost that were tried, this one moved the vectors least.
-_MERGING_BLOCK, _TOKENS_KEPT = 5, 112
+# Of 196 tokens. Merging earlier, or further, is quicker but costs accuracy.
+_MERGING_BLOCK, _TOKENS_KEPT = 7, 128
 
 
 class Weights:
@@ -42,12 +42,14 @@ class Weights:
         }
         return [f"{prefix}{number}." for number in range(len(numbers))]
 
-    def linear(self, *names: str, layer: Callable[[Any, Any], Layer] | None = None) -> Layer:
+    def linear(self, *names: str, is_quantised: bool = False, follows_gelu: bool = False) -> Layer:
         """Several layers become one, with their outputs side by side."""
         parts = ([self[f"{name}.{part}"] for name in names] for part in ("weight", "bias"))
         weight, bias = (torch.cat(each) if len(each) > 1 else each[0] for each in parts)
         weight = weight.flatten(1)
-        return layer(weight, bias) if layer else lambda x: functional.linear(x, weight, bias)
+        if is_quantised:
+            return Int8Linear(weight, bias, follows_gelu)
+        return lambda x: functional.linear(x, weight, bias)
 
     def norm(self, name: str) -> Layer:
         gain, bias = self[f"{name}.weight"], self[f"{name}.bias"]
@@ -60,6 +62,33 @@ class Weights:
         return lambda ids: self.place(rows[torch.from_numpy(ids)])
 
 
+class _Names(NamedTuple):
+    """What a family of models calls the layers of a block."""
+
+    norms: tuple[str, str]
+    projections: tuple[str, str, str]
+    output: str
+    feed_forward: tuple[str, str] = ("mlp.fc1", "mlp.fc2")
+
+
+_DINOV2 = _Names(
+    ("norm1", "norm2"),
+    ("attention.attention.query", "attention.attention.key", "attention.attention.value"),
+    "attention.output.dense",
+)
+_SIGLIP = _Names(
+    ("layer_norm1", "layer_norm2"),
+    ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
+    "self_attn.out_proj",
+)
+_BERT = _Names(
+    ("attention.output.LayerNorm", "output.LayerNorm"),
+    ("attention.self.query", "attention.self.key", "attention.self.value"),
+    "attention.output.dense",
+    ("intermediate.dense", "output.dense"),
+)
+
+
 class _Block(NamedTuple):
     heads: int
     first_norm: Layer
@@ -68,6 +97,21 @@ class _Block(NamedTuple):
     second_norm: Layer
     expand: Layer
     contract: Layer
+
+    @classmethod
+    def load(
+        cls, weights: Weights, at: str, names: _Names, heads: int, is_quantised: bool = False
+    ) -> Self:
+        linear = functools.partial(weights.linear, is_quantised=is_quantised)
+        return cls(
+            heads,
+            weights.norm(at + names.norms[0]),
+            linear(*(at + name for name in names.projections)),
+            linear(at + names.output),
+            weights.norm(at + names.norms[1]),
+            linear(at + names.feed_forward[0]),
+            linear(at + names.feed_forward[1], follows_gelu=True),
+        )
 
     def attend(self, states: Any, bias: Any = None, wanted: slice = slice(None)) -> Any:
         """``bias`` is added to the scores for each token."""
@@ -83,13 +127,13 @@ class _Block(NamedTuple):
 
     def feed_forward(self, states: Any) -> Any:
         # SigLIP was trained with GELU's approximation by tanh, which on a CPU is far slower.
-        return self.contract(functional.gelu(self.expand(states)))
+        return self.contract(torch.ops.aten.gelu_(self.expand(states)))
 
 
 class Dinov2:
     """DINOv2 (Oquab et al. 2023), for square pictures ``size`` pixels a side."""
 
-    def __init__(self, weights: Weights, size: int) -> None:
+    def __init__(self, weights: Weights, is_quantised: bool, size: int) -> None:
         self._patch = weights.config["patch_size"]
         self._embed = weights.linear("embeddings.patch_embeddings.projection")
         positions = weights.stored["embeddings.position_embeddings"]
@@ -97,21 +141,15 @@ class Dinov2:
         grid = positions[:, 1:].mT.unflatten(2, (weights.config["image_size"] // self._patch, -1))
         grid = functional.interpolate(grid, size // self._patch, mode="bicubic")
         self._positions = weights.place(grid.flatten(2).mT.contiguous())
+        heads = weights.config["num_attention_heads"]
         self._blocks = [
             (
-                _Block(
-                    weights.config["num_attention_heads"],
-                    weights.norm(at + "norm1"),
-                    weights.linear(*_query_key_value(at + "attention.attention.")),
-                    weights.linear(at + "attention.output.dense"),
-                    weights.norm(at + "norm2"),
-                    weights.linear(at + "mlp.fc1"),
-                    weights.linear(at + "mlp.fc2"),
-                ),
+                # Rounding the first block would do as much harm as rounding all the others.
+                _Block.load(weights, at, _DINOV2, heads, is_quantised and number > 0),
                 weights[at + "layer_scale1.lambda1"],
                 weights[at + "layer_scale2.lambda1"],
             )
-            for at in weights.blocks("encoder.layer.")
+            for number, at in enumerate(weights.blocks("encoder.layer."))
         ]
         self._norm = weights.norm("layernorm")
 
@@ -200,18 +238,8 @@ class Bert:
         first_segment = weights["embeddings.token_type_embeddings.weight"][0]
         self._positions = weights["embeddings.position_embeddings.weight"] + first_segment
         self._norm = weights.norm("embeddings.LayerNorm")
-        self._blocks = [
-            _Block(
-                weights.config["num_attention_heads"],
-                weights.norm(at + "attention.output.LayerNorm"),
-                weights.linear(*_query_key_value(at + "attention.self.")),
-                weights.linear(at + "attention.output.dense"),
-                weights.norm(at + "output.LayerNorm"),
-                weights.linear(at + "intermediate.dense"),
-                weights.linear(at + "output.dense"),
-            )
-            for at in weights.blocks("encoder.layer.")
-        ]
+        heads, blocks = weights.config["num_attention_heads"], weights.blocks("encoder.layer.")
+        self._blocks = [_Block.load(weights, at, _BERT, heads) for at in blocks]
 
     def __call__(self, ids: np.ndarray, mask: Any) -> Any:
         states = self._norm(self._look_up(ids) + self._positions[: ids.shape[1]])
@@ -223,24 +251,8 @@ class Bert:
 
 
 def _siglip_blocks(weights: Weights, side: str, is_quantised: bool) -> list[_Block]:
-    layer = Int8Linear if is_quantised else None
-    after_gelu = functools.partial(Int8Linear, follows_gelu=True) if is_quantised else None
-    return [
-        _Block(
-            _SIGLIP_HEADS,
-            weights.norm(at + "layer_norm1"),
-            weights.linear(*(f"{at}self_attn.{part}_proj" for part in "qkv"), layer=layer),
-            weights.linear(at + "self_attn.out_proj", layer=layer),
-            weights.norm(at + "layer_norm2"),
-            weights.linear(at + "mlp.fc1", layer=layer),
-            weights.linear(at + "mlp.fc2", layer=after_gelu),
-        )
-        for at in weights.blocks(f"{side}.encoder.layers.")
-    ]
-
-
-def _query_key_value(prefix: str) -> list[str]:
-    return [prefix + part for part in ("query", "key", "value")]
+    blocks = weights.blocks(f"{side}.encoder.layers.")
+    return [_Block.load(weights, at, _SIGLIP, _SIGLIP_HEADS, is_quantised) for at in blocks]
 
 
 def _patches(pixels: Any, side: int) -> Any:

@@ -7,9 +7,8 @@ from typing import Any
 import torch
 
 _BFLOAT16_GAIN, _INT8_GAIN = 1.5, 1.2  # Less speed than this is not worth the rounding.
-# AVX2 adds pairs of products in 16 bits, which overflows unless one side has only 7.
-_LARGEST_WEIGHT = 63
 _LEAST_GELU = -0.171
+_ONE_BY_ONE = [1, 1], [0, 0], [1, 1], 1  # Stride, padding, dilation and groups.
 
 
 @functools.cache
@@ -52,12 +51,18 @@ class Int8Linear:
 
     def __init__(self, weights: Any, bias: Any, follows_gelu: bool = False) -> None:
         self._bias = bias
-        self._scales = weights.abs().amax(1).clamp(min=1e-12) / _LARGEST_WEIGHT
-        rounded = (weights / self._scales[:, None]).round_().to(torch.int8)
-        packed = torch.ops.onednn.qlinear_prepack(rounded, None)
-        self._weights = packed, self._scales, torch.zeros(len(weights), dtype=torch.long)
+        # AVX2 adds neighbouring products in 16 bits, so two weights together must fit in 8.
+        pairs = weights[:, ::2] + weights[:, 1::2]
+        scales = torch.maximum(_largest(weights), _largest(pairs)).clamp(min=1e-12) / 127
+        rounded = (weights / scales[:, None]).round_().to(torch.int8)
         self._follows_gelu = follows_gelu
         self._zero = 16 if follows_gelu else 128  # GELU's outputs are barely ever negative.
+        # oneDNN is quickest at a 1 x 1 convolution, and with the zero taken out by its bias.
+        packed = torch.ops.onednn.qconv_prepack(
+            rounded[..., None, None], scales, 1.0, 0, *_ONE_BY_ONE, None
+        )
+        offsets = -self._zero * scales * rounded.sum(1)
+        self._weights = packed, scales, torch.zeros(len(weights), dtype=torch.long), offsets
 
     def __call__(self, inputs: Any) -> Any:
         rows = inputs.flatten(0, -2)
@@ -65,11 +70,16 @@ class Int8Linear:
         steps = (rows.amax(1, True) / (255 - self._zero)).clamp_(min=-least / self._zero)
         levels = (rows * (1 / steps)).add_(self._zero + 0.5)
         levels = levels.to(torch.int16).to(torch.uint8)  # Quicker in two steps than in one.
-        products = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, self._zero, *self._weights, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+        picture = levels[None, None].permute(0, 3, 1, 2)
+        products = torch.ops.onednn.qconv2d_pointwise(
+            picture, 1.0, 0, *self._weights, *_ONE_BY_ONE, 1.0, 0, torch.float32, "none", [], ""
+        )[0, :, 0].T
         torch.addcmul(self._bias, products, steps, out=products)
         return products.unflatten(0, inputs.shape[:-1])
+
+
+def _largest(rows: Any) -> Any:
+    return torch.maximum(rows.amax(1), -rows.amin(1))
 
 
 def _trial(width: int, dtype: Any) -> tuple[Any, Any]:
