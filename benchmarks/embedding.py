@@ -3,7 +3,7 @@
     python benchmarks/embedding.py prepare WORK PHOTOS   make the inputs, from folders of classes
     python benchmarks/embedding.py speed WORK KIND       KIND is photos, videos or texts
     python benchmarks/embedding.py views WORK SOURCE     both default views, against an older src/
-    python benchmarks/embedding.py rounding WORK PHOTOS  SigLIP 2 against float32, 40 of each class
+    python benchmarks/embedding.py shortcuts WORK PHOTOS what 8 bits and merged tokens cost
     python benchmarks/embedding.py accuracy WORK PHOTOS  both ways, on 15 photos of each class
     python benchmarks/embedding.py actions WORK CLIPS    against the mean of 8 frames
 
@@ -24,13 +24,14 @@ import av
 import numpy as np
 from PIL import Image, ImageChops
 
-from farsighted import media
+from farsighted import ActiveLearner, media
 from farsighted.media.model_files import model_folder
 from farsighted.media.model_names import DINOV2, MINILM, SIGLIP2
 from farsighted.vectors import unit_rows
 
 BATCH = 32
 PLAIN_FRAMES = 8
+SAMPLE, DRAWS = 500, 10
 NOISE = np.random.default_rng(0).normal(128, 6, (500, 500, 3)).astype(np.uint8)
 
 
@@ -84,13 +85,13 @@ def batches(items):
         yield batch
 
 
-def plain_pictures(pictures, name=DINOV2):
+def plain_pictures(pictures, name=DINOV2, **preparation):
     import torch
     from transformers import AutoImageProcessor, AutoModel
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
     folder = model_folder("image", name, None)
-    processor = AutoImageProcessor.from_pretrained(folder)
+    processor = AutoImageProcessor.from_pretrained(folder, **preparation)
     model = AutoModel.from_pretrained(folder, dtype=torch.float32).to(device)
     model = getattr(model, "get_image_features", model)
     with torch.inference_mode():
@@ -98,8 +99,8 @@ def plain_pictures(pictures, name=DINOV2):
         return torch.cat([model(**each).pooler_output for each in inputs]).cpu().numpy()
 
 
-def plain_photos(files, name=DINOV2):
-    return plain_pictures((Image.open(file).convert("RGB") for file in files), name)
+def plain_photos(files, name=DINOV2, **preparation):
+    return plain_pictures((Image.open(file).convert("RGB") for file in files), name, **preparation)
 
 
 def plain_videos(files):
@@ -155,9 +156,20 @@ def speed(work, kind):
 
 
 def views(work, source):
-    add = ["-m", "farsighted", "add", work / "project", work / "photos"]
-    older, both = timed(work, *add, PYTHONPATH=source), timed(work, *add)
-    print(f"older {older:.1f} s, both default views {both:.1f} s, {both / older:.2f} times as long")
+    """A run on two photos gives the cost of starting, and so the cost of each further photo."""
+    photos = sorted((work / "photos").iterdir())
+    (work / "two").mkdir(exist_ok=True)
+    for photo in photos[:2]:
+        shutil.copy(photo, work / "two")
+    add = ["-m", "farsighted", "add", work / "project"]
+    two, every = (
+        np.array([timed(work, *add, folder, PYTHONPATH=source), timed(work, *add, folder)])
+        for folder in (work / "two", work / "photos")
+    )
+    further = (every - two) / (len(photos) - 2)
+    rows = {"2 photos": two, f"{len(photos)} photos": every, "each further photo": further}
+    for name, (older, both) in rows.items():
+        print(f"{name}: older {older:.3f} s, both views {both:.3f} s, ratio {both / older:.2f}")
 
 
 def embed(files, kind, name=DINOV2):
@@ -199,20 +211,62 @@ def accuracy(work, photos):
     print_accuracies(ways, files, shares=[1 / 3, 2 / 3])
 
 
-def rounding(work, photos):
-    folders = sorted(folder for folder in Path(photos).iterdir() if folder.is_dir())
-    files = [file for folder in folders for file in sorted(folder.glob("*.jpg"))[:40]]
-    exact, ours = unit_rows(plain_photos(files, SIGLIP2)), embed(files, "image", SIGLIP2)
-    np.savez(work / "rounding.npz", exact=exact, ours=ours)
-    cosines = (exact * ours).sum(axis=1)
-    print(f"cosine: median {np.median(cosines):.4f}, least {cosines.min():.4f}")
-    print_accuracies({"float32": exact, "farsighted": ours}, files, shares=[1 / 6, 2 / 3])
+def sample_of(photos):
+    files = sorted(Path(photos).glob("*/*.jpg"))
+    return [files[i] for i in sorted(np.random.default_rng(0).permutation(len(files))[:SAMPLE])]
+
+
+def exact(work, photos):
+    """Each view from Transformers in float32. They are slow to make, so they are kept."""
+    whole_frame = {"size": {"height": 224, "width": 224}, "do_center_crop": False}
+    vectors = {}
+    for name in (DINOV2, SIGLIP2):
+        stored = work / f"{Path(photos).name}-{Path(name).name}.npy"
+        if not stored.exists():
+            np.save(stored, unit_rows(plain_photos(sample_of(photos), name, **whole_frame)))
+        vectors[name] = np.load(stored)
+    return vectors
+
+
+def learner_accuracies(views, names, y, count):
+    """The default learner's accuracy on the other photos, for each draw of ``count`` labels."""
+    scores = []
+    for seed in range(DRAWS if count else 1):
+        taught, rest = np.split(np.random.default_rng(seed).permutation(len(y)), [count])
+        learner = ActiveLearner(views, random_state=seed)
+        if names:
+            learner.describe(names, view=SIGLIP2)
+        if count:
+            learner.teach(taught, y[taught])
+        is_right = np.full(len(y), np.nan)
+        is_right[rest] = learner.predict_rows(rest)[0] == y[rest]
+        scores.append(is_right)
+    return np.nanmean(scores, axis=0)
+
+
+def shortcuts(work, photos):
+    files = sample_of(photos)
+    ours = {name: embed(files, "image", name) for name in (DINOV2, SIGLIP2)}
+    np.savez(work / f"ours-{Path(photos).name}.npz", *ours.values())
+    y = np.array([file.parent.name for file in files])
+    classes = dict.fromkeys(y.tolist())
     with media.Embedder("image") as embedder:
-        classes = dict.fromkeys(folder.name for folder in folders)
-        names = embedder.embed_classes(classes, media.resolve_model("image", SIGLIP2))
-    y = [folders.index(file.parent) for file in files]
-    for way, X in (("float32", exact), ("farsighted", ours)):
-        print(f"{way}, by name alone: {np.mean((X @ names.T).argmax(axis=1) == y):.2%}")
+        vectors = embedder.embed_classes(classes, media.resolve_model("image", SIGLIP2))
+    names = dict(zip(classes, vectors, strict=True))
+    print_losses(exact(work, photos), ours, names, y)
+
+
+def print_losses(theirs, ours, names, y):
+    for name in ours:
+        cosines = (theirs[name] * ours[name]).sum(axis=1)
+        print(f"{name}: median cosine {np.median(cosines):.4f}, least {cosines.min():.4f}")
+    for given, count in ((names, 0), (names, 40), (names, 160), (None, 40), (None, 160)):
+        before, after = (100 * learner_accuracies(X, given, y, count) for X in (theirs, ours))
+        error = np.std(after - before) / len(y) ** 0.5
+        print(
+            f"{count} labels, {'with' if given else 'no'} names: float32 {before.mean():.2f}%, "
+            f"farsighted {after.mean():.2f}%, change {np.mean(after - before):+.2f} ± {error:.2f}"
+        )
 
 
 def mean_of_frames(files):
@@ -240,7 +294,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    jobs = {job.__name__: job for job in (speed, plain, views, rounding, accuracy, actions)}
+    jobs = {job.__name__: job for job in (speed, plain, views, exact, shortcuts, accuracy, actions)}
     parser.add_argument("job", choices=["prepare", *jobs])
     parser.add_argument("work", type=Path)
     parser.add_argument("what")
