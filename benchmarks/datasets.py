@@ -41,7 +41,16 @@ def fashion_histograms(folder: Path) -> Dataset:
     return _cached(folder, "histograms1m", lambda images: _gradient_histograms)
 
 
-SETS = {"fashion": fashion_1m, "histograms": fashion_histograms}
+def uneven_rows(folder: Path) -> Dataset:
+    """400,000 made-up rows of 50 features and log-normal length, in 40 loose clusters."""
+    rng, size = np.random.default_rng(0), 400_000 + HELD_OUT
+    clusters = rng.integers(40, size=size)
+    X = 0.5 * rng.normal(size=(40, 50))[clusters] + rng.normal(size=(size, 50))
+    X, y = (X * rng.lognormal(0, 0.7, (size, 1))).astype(np.float32), clusters % 10
+    return Dataset(X[HELD_OUT:], y[HELD_OUT:], X[:HELD_OUT], y[:HELD_OUT])
+
+
+SETS = {"fashion": fashion_1m, "histograms": fashion_histograms, "uneven": uneven_rows}
 
 
 def svm_hyperplanes(

@@ -35,7 +35,12 @@ def bytes_read(index: HyperplaneIndex, plane: np.ndarray, kth: float) -> float:
     visited = abs(gaps) <= cut * arrays["radii"]
     counts = np.logical_and.accumulate(np.vstack([visited, kept])).sum(axis=1)
     fixed = sum(arrays[name].nbytes for name in ("axes", "centroids", "pilot_lines"))
-    return fixed + 8 * counts[0] + 64 * counts[:-1].sum() + 4 * (len(plane) - 1) * counts[-1]
+    return (
+        fixed
+        + 4 * counts[0]
+        + 2 * arrays["lines"].shape[2] * counts[:-1].sum()
+        + 4 * (len(plane) - 1) * counts[-1]
+    )
 
 
 def compare(index: HyperplaneIndex, X: np.ndarray, planes: np.ndarray, truth: np.ndarray) -> float:

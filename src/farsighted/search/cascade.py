@@ -16,14 +16,14 @@ import numpy as np
 
 from farsighted.search.budgets import SearchBudget
 from farsighted.search.finder import Arrays, Finder
-from farsighted.search.results import NO_ROW, Found, merge, nearest, nothing_found
+from farsighted.search.results import NO_ROW, Found, nearest, nothing_found
 from farsighted.search.scan import improve_by_scan, scan
 from farsighted.search.spaces import Space
 from farsighted.threads import in_parallel, shares, thread_count
 
 # The shares of the permitted misses that go to unvisited rows and to rows dropped unread.
 _UNVISITED, _DROPPED = 0.7, 0.3
-_NEAR_PILOTS = 128
+_NEAR_PILOTS, _PARTS = 128, 32
 _HIGHEST_RECALL = 0.995
 # Error bars, in standard deviations, when the budget is time or rows. With time for only a small
 # share of the pool, it pays to drop rows sooner and visit more of them.
@@ -39,7 +39,10 @@ _DIGITS = ("digit_axes", "digit_steps", "digit_variances", "lost_variances")
 
 
 class _Codes(NamedTuple):
-    """What the loops read. ``unit`` is the length, in the user's units, of 1 in the codes'."""
+    """What the loops read. ``unit`` is the length, in the user's units, of 1 in the codes'.
+
+    ``radii`` has the greatest in each of a partition's equal parts, which are visited whole.
+    """
 
     starts: np.ndarray
     radii: np.ndarray
@@ -79,6 +82,7 @@ class Cascade(Finder):
         self._typical_sizes = radii * np.median(saved["scales"][middles] / radii)
         self._pilot_homes = np.searchsorted(starts, pilots, side="right") - 1
         self._pilot_scales, self._pilot_rows = saved["scales"][pilots], saved["rows"][pilots]
+        self._pilot_radii = saved["radii"][pilots]
         self._seconds_per_row = 1e-7  # A cautious guess, which each timed search corrects.
         self._unit = float(saved["units"][0])
 
@@ -152,9 +156,11 @@ class Cascade(Finder):
                 if budget.seconds and not done:
                     self._seconds_per_row = min(pace, 2 * self._seconds_per_row)
                 done = stop
-            return nearest(best.distances[None], best.rows[None], budget.k)
+            return best
 
-        return merge(in_parallel(search_share, range(threads)), budget.k)
+        heaps = in_parallel(search_share, range(threads))
+        distances, rows = map(np.concatenate, zip(*heaps, strict=True))
+        return nearest(distances[None], rows[None], budget.k)
 
     def _prepare(self, plane: np.ndarray, allowed: np.ndarray | None) -> tuple[_Query, np.ndarray]:
         """The query, and the standard deviation of what is unread before each line and after."""
@@ -168,37 +174,27 @@ class Cascade(Finder):
 
     def _tune(self, query: _Query, errors: np.ndarray, k: int, miss: float) -> float:
         """Set the query's margins and return the cut, to lose ``miss`` of the nearest pilots."""
-        from farsighted.search.cascade_loops import read_all_lines
+        from farsighted.search.cascade_loops import read_all_lines, try_pilots
 
         scales, gaps = self._pilot_scales, query.gaps[self._pilot_homes]
         totals = np.empty((len(query.weights), len(scales)), dtype=np.int32)
         read_all_lines(self._arrays["pilot_lines"], query.weights, totals)
-        parts = totals.astype(np.float32) * query.affine[:, :1] + query.affine[:, 1:]
-        signed = gaps + scales * parts.sum(axis=0)
-        pool = np.arange(len(signed))
-        if len(query.allowed):
-            pool = pool[query.allowed[self._pilot_rows]]
-        count = max(_NEAR_PILOTS, round(8 / miss), k * len(signed) // len(self._space))
-        near = (
-            pool[np.argpartition(abs(signed[pool]), count)[:count]] if count < len(pool) else pool
-        )
-
-        # Where the hyperplane runs through a void, its nearest rows have strayed further than any
-        # pilot. So each pilot is moved on to the hyperplane, along every axis in proportion.
-        unread = parts[::-1, near].cumsum(axis=0)[-2::-1] * scales[near]
-        unread -= (errors[1:-1, None] / errors[0]) ** 2 * signed[near]
-        strays = (abs(unread) / errors[1:-1, None]).max(axis=0, initial=0) / scales[near]
+        count = max(_NEAR_PILOTS, round(8 / miss), k * len(scales) // len(self._space))
+        allowed = query.allowed[self._pilot_rows] if len(query.allowed) else query.allowed
+        near, strays = try_pilots(totals, query.affine, errors, gaps, scales, allowed, count)
+        near, strays = near[near != NO_ROW], strays[near != NO_ROW]
         bar = NormalDist().inv_cdf(1 - miss * _DROPPED / 4)
         query.margins[:-1] = errors[1:-1] * max(bar - 0.5, _all_but(strays, miss * _DROPPED))
         query.margins[-1] = errors[-1] * bar
-        radii = self._arrays["radii"][self._arrays["pilots"][near]]
-        return _all_but(abs(gaps[near]) / radii, miss * _UNVISITED) + 1e-9
+        return _all_but(abs(gaps[near]) / self._pilot_radii[near], miss * _UNVISITED) + 1e-9
 
     @cached_property
     def _codes(self) -> _Codes:
         from farsighted.search.spaces.compiled import any_floats
 
         starts, radii, scales, rows, lines = (self._arrays[name] for name in _Codes._fields[:5])
+        firsts = starts[:-1, None] + self._sizes[:, None] * np.arange(_PARTS) // _PARTS
+        radii = radii.take(firsts, mode="clip")
         return _Codes(starts, radii, scales, rows, lines, any_floats(self._space.items), self._unit)
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from farsighted.search.cascade_loops import encode
-from farsighted.search.digit_lines import DIGITS, GROUP, MIDDLE_DIGIT, WORDS
+from farsighted.search.digit_lines import GROUP, HALF_WORDS, MIDDLE_DIGIT, WORDS
 from farsighted.search.finder import Arrays
 from farsighted.search.partitioning import learn_partitioning, sample_size
 from farsighted.search.spaces import Space
@@ -35,7 +35,7 @@ def build_codes(space: Space, seed: int) -> Arrays:
     spread = np.maximum(partitioning.spread, _LEAST_SPREAD * typical + 1e-6)
     digits = _digit_order(spread)
 
-    lines = _aligned_lines(len(digits), len(X))
+    lines = _aligned_lines(len(digits), len(X), digits.shape[1] // 4)
     scales, radii = np.empty(len(X), np.float32), np.empty(len(X), np.float32)
     homes = np.empty(len(X), np.int32)
 
@@ -78,14 +78,18 @@ def _digit_order(spread: np.ndarray) -> np.ndarray:
     Low digits of the narrowest axes are left out if the codes would otherwise be too large.
     """
     width = len(spread)
-    affordable = int(4 * width * _SHARE_OF_FLOAT32 - _OTHER_BYTES) // CACHE_LINE
-    n_lines = max(-(-width // DIGITS), min(affordable, -(-2 * width // DIGITS)))
-    kept = np.r_[np.arange(width), width + np.argsort(-spread)][: n_lines * DIGITS]
+    # Most rows are dropped after one line, so that should hold little more than the high digits.
+    size, affordable = 4 * HALF_WORDS, 2
+    if width > size:
+        size = 4 * WORDS
+        affordable = int(4 * width * _SHARE_OF_FLOAT32 - _OTHER_BYTES) // CACHE_LINE
+    n_lines = max(-(-width // size), min(affordable, -(-2 * width // size)))
+    kept = np.r_[np.arange(width), width + np.argsort(-spread)][: n_lines * size]
     # Classifiers lean on the wide axes too, so width counts for more than its square.
     worth = np.r_[spread**3, spread**3 / 100]
     ordered = kept[np.argsort(-worth[kept], kind="stable")]
-    padding = np.full(n_lines * DIGITS - len(kept), 2 * width)
-    return np.r_[ordered, padding].reshape(n_lines, DIGITS)
+    padding = np.full(n_lines * size - len(kept), 2 * width)
+    return np.r_[ordered, padding].reshape(n_lines, size)
 
 
 def _digit_meanings(digits: np.ndarray, spread: np.ndarray, sample: np.ndarray) -> Arrays:
@@ -101,9 +105,9 @@ def _digit_meanings(digits: np.ndarray, spread: np.ndarray, sample: np.ndarray) 
     }
 
 
-def _aligned_lines(n_lines: int, n_rows: int) -> np.ndarray:
+def _aligned_lines(n_lines: int, n_rows: int, n_words: int) -> np.ndarray:
     """A line that straddled two cache lines would cost two reads."""
-    size = n_lines * n_rows * WORDS
+    size = n_lines * n_rows * n_words
     memory = np.empty(size + WORDS, np.uint16)
     skip = -memory.ctypes.data % CACHE_LINE // memory.itemsize
-    return memory[skip : skip + size].reshape(n_lines, n_rows, WORDS)
+    return memory[skip : skip + size].reshape(n_lines, n_rows, n_words)

@@ -5,16 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farsighted.search.digit_lines import (
-    DIGITS,
     GREATEST_WEIGHT,
     GROUP,
     LINES_AHEAD,
     MIDDLE_DIGIT,
-    WORDS,
+    ZERO_DIGIT,
     advance_group,
     weigh_group,
 )
-from farsighted.search.results import Found
+from farsighted.search.results import NO_ROW, Found
 from farsighted.search.spaces.compiled import (
     CACHE_LINE,
     ROWS_AHEAD,
@@ -27,7 +26,6 @@ from farsighted.search.spaces.compiled import (
 
 _FIRST_BATCH, _BATCH = 512, 8192
 _SPARE_PLACES = LINES_AHEAD + GROUP
-_STRIDE = 16
 
 
 @allocating_loop
@@ -44,7 +42,7 @@ def encode(
     ``digits`` says what goes where: ``j`` is the high half of byte j, ``width + j`` the low half,
     and ``2 * width`` is padding.
     """
-    width = len(spread)
+    width, n_words = len(spread), lines.shape[2]
     whitened, halves = np.empty(width, np.float32), np.zeros(2 * width + 1, np.uint16)
     for row in range(len(residuals)):
         peak = np.float32(1e-4)
@@ -56,10 +54,10 @@ def encode(
             byte = np.int32(whitened[j] / scale + np.float32(128))
             halves[j], halves[width + j] = byte >> 4, byte & 15
         for line in range(len(lines)):
-            for word in range(WORDS):
+            for word in range(n_words):
                 packed = 0
                 for place in range(4):
-                    packed |= halves[np.uintp(digits[line, place * WORDS + word])] << 4 * place
+                    packed |= halves[np.uintp(digits[line, place * n_words + word])] << 4 * place
                 lines[line, first + row, word] = packed
 
 
@@ -97,26 +95,26 @@ def weigh_digits(
     """Integer weights for each line, the factor and offset that turn its sum into a distance,
     and the standard deviation of what is unread before each line and after the last.
     """
-    n_lines = len(axes)
-    weights = np.empty((n_lines, DIGITS), np.int16)
+    n_lines, n_digits = axes.shape
+    weights = np.empty((n_lines, n_digits), np.int16)
     affine, errors = np.empty((n_lines, 2), np.float32), np.empty(n_lines + 1, np.float32)
     unread = 0.0
     for j in range(len(normal)):
         unread += normal[j] ** 2 * lost[j]
     for line in range(n_lines):
         peak = 1e-30
-        for j in range(DIGITS):
+        for j in range(n_digits):
             peak = max(peak, abs(normal[axes[line, j]] * steps[line, j]))
         unit, total = peak / GREATEST_WEIGHT, 0
-        for j in range(DIGITS):
+        for j in range(n_digits):
             exact = normal[axes[line, j]] * steps[line, j]
             weights[line, j] = round(exact / unit)
             total += weights[line, j]
             unread += (exact - unit * weights[line, j]) ** 2 * variances[line, j]
-        affine[line, 0], affine[line, 1] = unit, -MIDDLE_DIGIT * unit * total
+        affine[line, 0], affine[line, 1] = unit, (ZERO_DIGIT - MIDDLE_DIGIT) * unit * total
     errors[n_lines] = np.sqrt(unread)
     for line in range(n_lines - 1, -1, -1):
-        for j in range(DIGITS):
+        for j in range(n_digits):
             unread += (normal[axes[line, j]] * steps[line, j]) ** 2 * variances[line, j]
         errors[line] = np.sqrt(unread)
     return weights, affine, errors
@@ -132,11 +130,46 @@ def read_all_lines(lines: np.ndarray, weights: np.ndarray, totals: np.ndarray) -
         for row in range(0, lines.shape[1], GROUP):
             first = line * lines.shape[1] + row
             weigh_group(
-                np.uintp(lines.ctypes.data + first * CACHE_LINE),
+                lines.shape[2],
+                np.uintp(lines.ctypes.data + first * 2 * lines.shape[2]),
                 places.ctypes.data,
                 np.uintp(weights.ctypes.data + line * weights.strides[0]),
                 np.uintp(totals.ctypes.data + 4 * first),
             )
+
+
+@allocating_loop
+def try_pilots(
+    totals: np.ndarray,
+    affine: np.ndarray,
+    errors: np.ndarray,
+    gaps: np.ndarray,
+    scales: np.ndarray,
+    allowed: np.ndarray,
+    count: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ``count`` allowed pilots nearest the hyperplane, and each one's worst error on the way.
+
+    ``totals`` is from `read_all_lines`. An error is in standard deviations of what was unread.
+    """
+    parts = np.zeros(len(gaps), np.float32)
+    for line in range(len(totals)):
+        for j in range(len(parts)):
+            parts[j] += np.float32(totals[line, j]) * affine[line, 0] + affine[line, 1]
+    heap, near = np.full(count, np.inf), np.full(count, NO_ROW)
+    for j in range(len(parts)):
+        if len(allowed) == 0 or allowed[j]:
+            _offer(heap, near, np.float64(abs(gaps[j] + scales[j] * parts[j])), j)
+    strays = np.zeros(count)
+    for place in range(count):
+        j, unread = near[place], 0.0
+        for line in range(len(totals) - 1 if j != NO_ROW else 0, 0, -1):
+            unread += totals[line, j] * affine[line, 0] + affine[line, 1]
+            # Where the hyperplane runs through a void, its nearest rows have strayed further than
+            # any pilot. So each pilot is moved on to it, along every axis in proportion.
+            moved = (errors[line] / errors[0]) ** 2 * (gaps[j] / scales[j] + parts[j])
+            strays[place] = max(strays[place], abs(unread - moved) / errors[line])
+    return near, strays
 
 
 class _Scratch(NamedTuple):
@@ -171,7 +204,7 @@ def _visit(
     partitions: np.ndarray, cut: float, query: Any, codes: Any, best: Any, scratch: Any
 ) -> None:
     """Rows are taken in batches, which start small while the k-th best distance is unknown."""
-    gaps, starts, radii, scales = query.gaps, codes.starts, codes.radii, codes.scales
+    gaps, scales = query.gaps, codes.scales
     places, sums, sizes = scratch.batch
     rows, estimates, errors = scratch.finalists
     assured, unused = scratch.heap
@@ -181,20 +214,20 @@ def _visit(
         count, bound = 0, np.float32(assured[0] / codes.unit)
         while count < batch and (opened < len(partitions) or start < stop):
             if start == stop:
-                partition = partitions[opened]
-                upcoming = 4 * starts[partitions[min(opened + 2, len(partitions) - 1)]]
-                prefetch(np.uintp(radii.ctypes.data + upcoming))
-                prefetch(np.uintp(scales.ctypes.data + upcoming))
-                opened, gap = opened + 1, gaps[partition]
-                start = stop = starts[partition]
-                while stop < starts[partition + 1] and abs(gap) - bound <= cut * radii[stop]:
-                    stop = min(stop + _STRIDE, starts[partition + 1])
+                upcoming = partitions[min(opened + 1, len(partitions) - 1)]
+                start, stop = _rows_within(upcoming, (abs(gaps[upcoming]) - bound) / cut, codes)
+                for place in range(start, stop, CACHE_LINE // 4):
+                    prefetch(np.uintp(scales.ctypes.data + 4 * place))
+                gap = gaps[partitions[opened]]
+                start, stop = _rows_within(partitions[opened], (abs(gap) - bound) / cut, codes)
+                opened += 1
             taken = min(stop - start, batch - count)
-            for j in range(taken):
-                slot, place = np.uintp(count + j), np.uintp(start + j)
-                places[slot], sums[slot], sizes[slot] = place, gap, scales[place]
+            _start_rows(scratch.batch, count, taken, start, gap, scales)
             start, count = start + taken, count + taken
-        for j in range(_sift(scratch, count, bound, query, codes.lines)):
+        count = _sift(scratch, count, bound, query, codes.lines)
+        for j in range(count):
+            prefetch(np.uintp(codes.rows.ctypes.data + 4 * np.intp(places[j])))
+        for j in range(count):
             row = rows[n_finalists] = np.intp(codes.rows[places[j]])
             if len(query.allowed) == 0 or query.allowed[row]:
                 estimate = estimates[n_finalists] = abs(sums[j]) * codes.unit
@@ -208,21 +241,45 @@ def _visit(
 
 
 @inner_loop
+def _rows_within(partition: int, least_radius: float, codes: Any) -> tuple[int, int]:
+    """The run of a partition's rows that may be this far from its centroid."""
+    radii, parts = codes.radii, 0
+    for part in range(radii.shape[1]):
+        parts += not radii[partition, part] < np.float32(least_radius)  # NaN, with no bound or cut.
+    start, size = codes.starts[partition], codes.starts[partition + 1] - codes.starts[partition]
+    return start, start + size * parts // radii.shape[1]
+
+
+@inner_loop
+def _start_rows(
+    batch: Any, at: int, count: int, start: int, gap: float, scales: np.ndarray
+) -> None:
+    """Apart, and counting from zero, these loops are vectorised."""
+    places, sums, sizes, own = batch[0][at:], batch[1][at:], batch[2][at:], scales[start:]
+    for j in range(count):
+        places[j] = np.uint32(start) + np.uint32(j)
+    for j in range(count):
+        sums[j] = gap
+    for j in range(count):
+        sizes[j] = own[j]
+
+
+@inner_loop
 def _sift(scratch: Any, count: int, bound: float, query: Any, lines: np.ndarray) -> int:
     """Read one line after another, keeping only the rows that may yet come within ``bound``."""
-    (places, sums, sizes), totals = scratch.batch, scratch.totals
+    (places, sums, sizes), totals, n_words = scratch.batch, scratch.totals, lines.shape[2]
     for line in range(len(lines)):
-        start = np.uintp(lines.ctypes.data + line * lines.shape[1] * CACHE_LINE)
-        weights = np.uintp(query.weights.ctypes.data + line * 2 * DIGITS)
+        start = np.uintp(lines.ctypes.data + line * lines.shape[1] * 2 * n_words)
+        weights = np.uintp(query.weights.ctypes.data + line * 8 * n_words)
         unit, offset, margin = query.affine[line, 0], query.affine[line, 1], query.margins[line]
         for j in range(_SPARE_PLACES):
             places[count + j] = 0  # The last group reads past the end.
         for j in range(LINES_AHEAD):
-            prefetch(start + np.uintp(places[j] * CACHE_LINE))
+            prefetch(start + np.uintp(places[j] * 2 * n_words))
         kept = np.uintp(0)
         for first in range(0, count, GROUP):
             at = np.uintp(4 * first)
-            weigh_group(start, places.ctypes.data + at, weights, totals.ctypes.data)
+            weigh_group(n_words, start, places.ctypes.data + at, weights, totals.ctypes.data)
             near = advance_group(
                 totals.ctypes.data, sums.ctypes.data + at, sizes.ctypes.data + at,
                 unit, offset, margin, bound,

@@ -1,37 +1,33 @@
-"""Weighted sums of four-bit digits, packed 128 to a cache line.
+"""Weighted sums of four-bit digits, packed 128 to a cache line, or 64 to half of one.
 
 They are written in LLVM's portable vectors, which become whatever instructions the processor has.
 """
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic
 
 from farsighted.search.spaces.compiled import CACHE_LINE, emit_prefetch
 
-WORDS = CACHE_LINE // 2
-DIGITS = 4 * WORDS
+WORDS, HALF_WORDS = CACHE_LINE // 2, CACHE_LINE // 4
 MIDDLE_DIGIT = 7.5
-# The four products of a word must add up within 16 bits.
-GREATEST_WEIGHT = 32767 // (4 * 15)
+# Sums are of each digit less this, so that eight products add up within 16 bits.
+ZERO_DIGIT = 8
+GREATEST_WEIGHT = 32767 // (8 * ZERO_DIGIT)
 GROUP = 16
 LINES_AHEAD = 96
 
-_INTEGER = ir.IntType(32)
-_LINE = ir.VectorType(ir.IntType(16), WORDS)
+_INTEGER, _WORD = ir.IntType(32), ir.IntType(16)
+_PAIRS = ir.VectorType(_INTEGER, HALF_WORDS // 2)
 _SUMS = ir.VectorType(_INTEGER, GROUP)
 _FLOATS = ir.VectorType(ir.FloatType(), GROUP)
 
 
-@intrinsic
-def weigh_group(typing_context: Any, lines: Any, places: Any, weights: Any, totals: Any) -> Any:
-    """Weigh the lines at `GROUP` places, and prefetch those `LINES_AHEAD` further on.
-
-    The arguments are addresses: of the lines, uint32 places, int16 weights and int32 totals.
-    Digit ``32 p + w`` of a line is bits ``4 p`` to ``4 p + 3`` of word ``w``.
-    """
+def _weigher(n_words: int) -> Any:
+    line = ir.VectorType(_WORD, n_words)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         lines, places, weights, totals = arguments
@@ -44,16 +40,42 @@ def weigh_group(typing_context: Any, lines: Any, places: Any, weights: Any, tota
             return builder.load(pointer(kind, address, _INTEGER(index)), align=2, typ=kind)
 
         def line_at(slot: int) -> Any:
-            return pointer(_LINE, lines, builder.zext(load(_INTEGER, places, slot), lines.type))
+            return pointer(line, lines, builder.zext(load(_INTEGER, places, slot), lines.type))
 
-        factors = _factors(builder, [load(_LINE, weights, place) for place in range(4)])
-        sums = []
-        for slot in range(GROUP):
-            emit_prefetch(builder, line_at(slot + LINES_AHEAD))
-            sums.append(_weigh(builder, builder.load(line_at(slot), align=2, typ=_LINE), factors))
-        builder.store(_add_across(builder, sums), pointer(_SUMS, totals, _INTEGER(0)), align=4)
+        own = [load(line, weights, place) for place in range(4)]
+        factors = _factors(builder, own)
+        middle = builder.mul(reduce(builder.add, own), line([ZERO_DIGIT] * n_words))
+        zero = _fold(builder, middle)
+        for first in range(0, GROUP, _PAIRS.count):
+            sums = []
+            for slot in range(first, first + _PAIRS.count):
+                emit_prefetch(builder, line_at(slot + LINES_AHEAD))
+                words = builder.load(line_at(slot), align=2, typ=line)
+                sums.append(_weigh(builder, words, factors, zero))
+            at = pointer(_PAIRS, totals, _INTEGER(first // _PAIRS.count))
+            builder.store(_add_across(builder, sums), at, align=4)
 
-    return types.void(*[types.uintp] * 4), generate
+    @intrinsic
+    def weigh(typing_context: Any, lines: Any, places: Any, weights: Any, totals: Any) -> Any:
+        return types.void(*[types.uintp] * 4), generate
+
+    return weigh
+
+
+_weigh_lines, _weigh_half_lines = _weigher(WORDS), _weigher(HALF_WORDS)
+
+
+@njit(inline="always")
+def weigh_group(n_words: int, lines: Any, places: Any, weights: Any, totals: Any) -> None:
+    """Weigh the lines at `GROUP` places, and prefetch those `LINES_AHEAD` further on.
+
+    The last four are addresses: of the lines, uint32 places, int16 weights and int32 totals.
+    Digit ``n_words * p + w`` of a line is bits ``4 p`` to ``4 p + 3`` of word ``w``.
+    """
+    if n_words == WORDS:
+        _weigh_lines(lines, places, weights, totals)
+    else:
+        _weigh_half_lines(lines, places, weights, totals)
 
 
 @intrinsic
@@ -94,26 +116,41 @@ def _factors(builder: Any, weights: list[Any]) -> list[Any]:
     """A shifted word still holds its higher digits. Rather than mask them off, take their share
     out of the next weight: modulo 2^16, the sum is the same.
     """
-    carried = [builder.shl(weight, _LINE([4] * WORDS)) for weight in weights[:-1]]
+    carried = [builder.shl(weight, _each(weight, 4)) for weight in weights[:-1]]
     return [weights[0], *map(builder.sub, weights[1:], carried)]
 
 
-def _weigh(builder: Any, words: Any, factors: list[Any]) -> Any:
-    """One line's sum, in 16 parts."""
-    total = _LINE([0] * WORDS)
-    for place, factor in enumerate(factors):
-        shifted = builder.lshr(words, _LINE([4 * place] * WORDS))
-        total = builder.add(total, builder.mul(shifted, factor))
-    pairs, half = builder.bitcast(total, _SUMS), _SUMS([16] * GROUP)
+def _weigh(builder: Any, words: Any, factors: list[Any], zero: Any) -> Any:
+    """One line's sum, in eight parts."""
+    shifted = (builder.lshr(words, _each(words, 4 * place)) for place in range(4))
+    total = _fold(builder, reduce(builder.add, map(builder.mul, shifted, factors)))
+    pairs = builder.bitcast(builder.sub(total, zero), _PAIRS)
+    half = _each(pairs, 16)
     return builder.add(builder.ashr(pairs, half), builder.ashr(builder.shl(pairs, half), half))
 
 
+def _fold(builder: Any, words: Any) -> Any:
+    """The sum of a line's halves, or a half line as it is."""
+    starts = range(0, words.type.count, HALF_WORDS)
+    halves = (_pick(builder, words, words, range(at, at + HALF_WORDS)) for at in starts)
+    return reduce(builder.add, halves)
+
+
 def _add_across(builder: Any, vectors: list[Any]) -> Any:
-    """The total of each vector, in one vector. Folding them in pairs shares the work."""
-    evens, odds = (_SUMS(list(range(first, 2 * GROUP, 2))) for first in (0, 1))
-    while len(vectors) > 1:
+    """The totals of eight vectors, in one. Only the last step crosses 128-bit lanes."""
+    within, across = ((0, 2, 8, 10, 4, 6, 12, 14), 1), ((0, 1, 2, 3, 8, 9, 10, 11), 4)
+    for places, apart in (within, within, across):
+        others = [place + apart for place in places]
         vectors = [
-            builder.add(builder.shuffle_vector(a, b, evens), builder.shuffle_vector(a, b, odds))
+            builder.add(_pick(builder, a, b, places), _pick(builder, a, b, others))
             for a, b in zip(vectors[::2], vectors[1::2], strict=True)
         ]
     return vectors[0]
+
+
+def _pick(builder: Any, a: Any, b: Any, places: Any) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(_INTEGER, len(places))(list(places)))
+
+
+def _each(vector: Any, number: int) -> Any:
+    return vector.type([number] * vector.type.count)
