@@ -16,10 +16,7 @@ _BLAS_LIMITED = threading.Lock()
 
 
 def thread_count() -> int:
-    """BLAS's limit, so that OMP_NUM_THREADS and threadpoolctl govern our threads too.
-
-    Asking OpenMP would load FAISS's runtime, which can clash with scikit-learn's on macOS.
-    """
+    """BLAS's limit, so that OMP_NUM_THREADS and threadpoolctl govern our threads too."""
     if getattr(_this_thread, "has_one_core", False):
         return 1
     if libraries := _blas().lib_controllers:
@@ -45,11 +42,13 @@ def in_parallel(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[
     return [first, *(run(job) if other.cancel() else other.result() for job, other in others)]
 
 
-def map_on_cores(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def map_on_cores(
+    function: Callable[[Job], Result], jobs: Sequence[Job], threads: bool = True
+) -> list[Result]:
     """Work through many jobs that use BLAS, with a core for each in place of BLAS's own threads."""
+    cores = min(thread_count(), len(jobs)) if threads else 1
     # The limit is the whole process's, so a second caller must not set it or put it back.
-    threads = min(thread_count(), len(jobs) // 2)
-    if threads < 2 or not _BLAS_LIMITED.acquire(blocking=False):
+    if cores < 2 or not _BLAS_LIMITED.acquire(blocking=False):
         return [function(job) for job in jobs]
     waiting, results = deque(enumerate(jobs)), {}
 
@@ -62,7 +61,7 @@ def map_on_cores(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list
 
     try:
         with _blas().limit(limits=1):
-            in_parallel(work, range(threads))
+            in_parallel(work, range(cores))
     finally:
         _BLAS_LIMITED.release()
     return [results[place] for place in range(len(jobs))]

@@ -145,7 +145,7 @@ def test_a_team_shares_one_batch(run, small):
 
 
 def test_help_and_status_import_nothing_heavy(small):
-    heavy = {"numpy", "numba", "torch", "faiss", "ray", "sklearn", "pyarrow", "fastapi"}
+    heavy = {"numpy", "numba", "torch", "ray", "sklearn", "pyarrow", "fastapi"}
     for arguments in (["--help"], ["status", small]):
         command = [sys.executable, "-X", "importtime", "-m", "farsighted", *arguments]
         log = subprocess.run(command, capture_output=True, text=True, check=True).stderr

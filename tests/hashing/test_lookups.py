@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -84,16 +81,3 @@ def test_the_widest_window_offers_everything(permutations):
 def test_too_many_permutations_are_refused_before_any_work():
     with pytest.raises(InputError, match="max_permutations"):
         SortedPermutations(epsilon=0.01).fit(np.zeros((100_000, 1)))
-
-
-def test_hashed_and_hyperplane_search_never_load_faiss_beside_scikit_learn():
-    """Their two OpenMP runtimes can abort a process on macOS."""
-    script = """
-import sys, numpy as np
-from farsighted import HyperplaneIndex, SimilarityIndex
-X = np.random.default_rng(0).normal(size=(20_000, 8))
-SimilarityIndex(method="lsh").fit(X[:500]).search(X[:2], candidates=50)
-HyperplaneIndex().fit(X).search(X[0])
-assert "sklearn" in sys.modules and "faiss" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -138,7 +138,7 @@ import sys, numpy as np, farsighted
 learner = farsighted.ActiveLearner(np.random.default_rng(0).normal(size=(99, 60)))
 learner.teach(range(9), [0, 1, 2] * 3).select(5)
 learner.predict_rows()
-print(sorted({"sklearn", "scipy.stats", "matplotlib", "faiss"} & set(sys.modules)))
+print(sorted({"sklearn", "scipy.stats", "matplotlib"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

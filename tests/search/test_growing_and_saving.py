@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from farsighted import HyperplaneIndex, SimilarityIndex, hashing
+from farsighted.array_store import load_arrays, save_arrays
 from farsighted.cluster import ThisMachine
 from farsighted.errors import DamagedError, InputError
 from farsighted.similarity.itml import ITML
@@ -135,6 +136,21 @@ def test_a_kernel_function_and_its_items_are_given_again(tmp_path):
     assert loaded.search(["toast"], k=1)[1] == [[1]]
 
 
+def test_an_index_with_the_first_releases_codes_is_built_again(X, tmp_path):
+    index = SimilarityIndex().fit(X)
+    index.save(tmp_path)
+    for part in tmp_path.glob("part-*"):
+        arrays, facts = load_arrays(part)
+        if "lines" in arrays:
+            old = {name: np.array(arrays[name]) for name in ("terms", "mean", "projection")}
+            save_arrays(part, old | {"faiss": np.zeros(9, np.uint8)}, facts)
+    loaded = SimilarityIndex.load(tmp_path)
+    np.testing.assert_array_equal(ask(loaded, X)[1], ask(index, X)[1])
+    assert loaded.changed
+    loaded.save(tmp_path)
+    assert not SimilarityIndex.load(tmp_path).changed
+
+
 def test_a_command_can_search_without_the_slow_imports(X, tmp_path):
     SimilarityIndex().fit(X).save(tmp_path)
     script = """
@@ -144,8 +160,8 @@ methods.SMALL_POOL = 3000
 index = SimilarityIndex.load(sys.argv[1])
 index.search([1] * 16, recall=1)
 SimilarityIndex().fit([[1, 2]]).search([1, 2])
-assert "faiss" not in sys.modules
-index.search([1] * 16), index.search([1] * 16, seconds=0.01)
 assert not {"numba", "sklearn", "scipy"} & set(sys.modules)
+index.search([1] * 16), index.search([1] * 16, seconds=0.01)
+assert "sklearn" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)

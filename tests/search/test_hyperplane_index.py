@@ -7,6 +7,8 @@ from threadpoolctl import threadpool_limits
 from farsighted import HyperplaneIndex, hashing
 from farsighted.errors import InputError
 from farsighted.search import cascade
+from farsighted.search.cascade_loops import read_all_lines
+from farsighted.search.digit_lines import GREATEST_WEIGHT, ZERO_DIGIT
 
 ROWS = 20_000
 
@@ -115,7 +117,7 @@ def test_threads_sharing_an_index_or_one_query_agree(pool, recall, monkeypatch):
     assert (np.array(together) == index.search(W, b)[1]).all()
 
     monkeypatch.setattr(cascade, "_ROWS_FOR_A_THREAD", 1)
-    with threadpool_limits(3, "openmp"):
+    with threadpool_limits(3):
         split = np.array([index.search(w, bias)[1] for w, bias in zip(W, b, strict=True)])
     assert recall(split, distances_to(X, W, b)) >= 0.88
 
@@ -146,3 +148,17 @@ def test_hashes_beat_chance_in_few_dimensions_and_deliver_recall(recall, method)
 def test_bad_hyperplanes_are_explained(w, b, message):
     with pytest.raises(InputError, match=message):
         HyperplaneIndex().fit(np.eye(2)).search(w, b)
+
+
+@pytest.mark.parametrize("n_words", [16, 32])
+def test_digits_are_weighed_exactly_even_at_the_greatest_weights(n_words):
+    random = np.random.default_rng(0)
+    digits = random.integers(16, size=(2, 32, 4, n_words))
+    digits[:, 0], digits[:, 1] = 0, 15
+    weights = random.integers(-GREATEST_WEIGHT, GREATEST_WEIGHT, (2, 4 * n_words), dtype=np.int16)
+    weights[0] = -GREATEST_WEIGHT
+    lines = (digits << 4 * np.arange(4)[:, None]).sum(axis=2).astype(np.uint16)
+    lines.flags.writeable, totals = False, np.empty((2, 32), np.int32)
+    read_all_lines(lines, weights, totals)
+    wanted = np.einsum("lrd,ld->lr", digits.reshape(2, 32, -1) - ZERO_DIGIT, weights)
+    np.testing.assert_array_equal(totals, wanted)

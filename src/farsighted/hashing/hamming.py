@@ -1,7 +1,4 @@
-"""Ranking binary codes by Hamming distance.
-
-FAISS could do this, but its OpenMP runtime can clash with scikit-learn's on macOS.
-"""
+"""Ranking binary codes by Hamming distance."""
 
 from typing import Any
 

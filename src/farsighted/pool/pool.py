@@ -199,7 +199,7 @@ def _apply(
     def on(run: Any) -> np.ndarray:
         return function(take(shard.items, run), *(extra[run] for extra in extras))
 
-    return map_on_cores(on, runs) if threads else [on(run) for run in runs]
+    return map_on_cores(on, runs, threads)
 
 
 def _as_slice(rows: np.ndarray) -> np.ndarray | slice:

@@ -8,12 +8,12 @@ import numpy as np
 
 from farsighted.search.finder import Arrays
 from farsighted.search.results import NO_ROW, Found, nothing_found
-from farsighted.search.spaces import KernelSpace, Space
-from farsighted.threads import in_parallel, shares, thread_count
+from farsighted.search.spaces import Space
+from farsighted.threads import map_on_cores, shares, thread_count
 
 N_SIGNS = 5
-_CANDIDATES_AT_ONCE = 1 << 20
-_CANDIDATES_FOR_A_THREAD = 500
+_CANDIDATES_AT_ONCE, _QUERIES_AT_ONCE = 1 << 20, 4096
+_WORTH_A_BATCH = 500  # Candidates.
 # Below this many values, NumPy has finished before Numba has loaded.
 _WORTH_LOADING = 1 << 24
 _LOG_RANGE = 6
@@ -72,20 +72,18 @@ def rerank(
         compiled and len(queries) * count * space.width > _WORTH_LOADING
     )
     found, signs = nothing_found(len(queries), k), np.empty((len(queries), N_SIGNS))
-    threads = 1
-    if not isinstance(space, KernelSpace):  # A user's kernel may not be safe on two threads.
-        threads = max(1, min(thread_count(), len(queries) * count // _CANDIDATES_FOR_A_THREAD))
-    batches = shares(len(queries), threads * (1 + len(queries) * count // _CANDIDATES_AT_ONCE))
+    total = len(queries) * count
+    fewest = 1 + max(total // _CANDIDATES_AT_ONCE, len(queries) // _QUERIES_AT_ONCE)
+    batches = shares(len(queries), max(fewest, min(thread_count(), total // _WORTH_A_BATCH)))
 
-    def rerank_batches(first: int) -> None:
-        for batch in batches[first::threads]:
-            rows, reach = source.candidates(queries[batch], count, judged, allowed)
-            distances = space.distances(queries[batch], rows, compiled)
-            lines, order = np.arange(len(rows))[:, None], np.argsort(distances, axis=1)
-            found.replace(batch, Found(distances[lines, order[:, :k]], rows[lines, order[:, :k]]))
-            signs[batch] = _signs(distances, rows != NO_ROW, order[:, :judged], reach)
+    def rerank_batch(batch: slice) -> None:
+        rows, reach = source.candidates(queries[batch], count, judged, allowed)
+        distances = space.distances(queries[batch], rows, compiled)
+        lines, order = np.arange(len(rows))[:, None], np.argsort(distances, axis=1)
+        found.replace(batch, Found(distances[lines, order[:, :k]], rows[lines, order[:, :k]]))
+        signs[batch] = _signs(distances, rows != NO_ROW, order[:, :judged], reach)
 
-    in_parallel(rerank_batches, range(min(threads, len(batches))))
+    map_on_cores(rerank_batch, batches, space.suits_threads)
     return found, signs
 
 

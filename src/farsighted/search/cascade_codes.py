@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from farsighted.search.cascade_loops import encode
-from farsighted.search.digit_lines import GROUP, HALF_WORDS, MIDDLE_DIGIT, WORDS
+from farsighted.search.digit_lines import GROUP, HALF_WORDS, MIDDLE_DIGIT, WORDS, empty_lines
 from farsighted.search.finder import Arrays
 from farsighted.search.partitioning import learn_partitioning, sample_size
 from farsighted.search.spaces import Space
@@ -35,7 +35,7 @@ def build_codes(space: Space, seed: int) -> Arrays:
     spread = np.maximum(partitioning.spread, _LEAST_SPREAD * typical + 1e-6)
     digits = _digit_order(spread)
 
-    lines = _aligned_lines(len(digits), len(X), digits.shape[1] // 4)
+    lines = empty_lines(len(digits), len(X), digits.shape[1] // 4)
     scales, radii = np.empty(len(X), np.float32), np.empty(len(X), np.float32)
     homes = np.empty(len(X), np.int32)
 
@@ -103,11 +103,3 @@ def _digit_meanings(digits: np.ndarray, spread: np.ndarray, sample: np.ndarray) 
         "digit_variances": np.square(values - np.float32(MIDDLE_DIGIT)).mean(axis=1),
         "lost_variances": last_step**2 / 12,
     }
-
-
-def _aligned_lines(n_lines: int, n_rows: int, n_words: int) -> np.ndarray:
-    """A line that straddled two cache lines would cost two reads."""
-    size = n_lines * n_rows * n_words
-    memory = np.empty(size + WORDS, np.uint16)
-    skip = -memory.ctypes.data % CACHE_LINE // memory.itemsize
-    return memory[skip : skip + size].reshape(n_lines, n_rows, n_words)

@@ -9,10 +9,12 @@ from farsighted.search.digit_lines import (
     GROUP,
     LINES_AHEAD,
     MIDDLE_DIGIT,
+    SPARE_PLACES,
     ZERO_DIGIT,
     advance_group,
     weigh_group,
 )
+from farsighted.search.heap import offer
 from farsighted.search.results import NO_ROW, Found
 from farsighted.search.spaces.compiled import (
     CACHE_LINE,
@@ -25,7 +27,6 @@ from farsighted.search.spaces.compiled import (
 )
 
 _FIRST_BATCH, _BATCH = 512, 8192
-_SPARE_PLACES = LINES_AHEAD + GROUP
 
 
 @allocating_loop
@@ -123,8 +124,8 @@ def weigh_digits(
 @allocating_loop
 def read_all_lines(lines: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
     """Fill ``totals``, of shape (lines, rows), where the rows are a multiple of `GROUP`."""
-    places = np.empty(_SPARE_PLACES, np.uint32)
-    for place in range(_SPARE_PLACES):
+    places = np.empty(SPARE_PLACES, np.uint32)
+    for place in range(SPARE_PLACES):
         places[place] = place
     for line in range(len(lines)):
         for row in range(0, lines.shape[1], GROUP):
@@ -159,7 +160,7 @@ def try_pilots(
     heap, near = np.full(count, np.inf), np.full(count, NO_ROW)
     for j in range(len(parts)):
         if len(allowed) == 0 or allowed[j]:
-            _offer(heap, near, np.float64(abs(gaps[j] + scales[j] * parts[j])), j)
+            offer(heap, near, np.float64(abs(gaps[j] + scales[j] * parts[j])), j)
     strays = np.zeros(count)
     for place in range(count):
         j, unread = near[place], 0.0
@@ -189,7 +190,7 @@ class _Scratch(NamedTuple):
 def visit(partitions: np.ndarray, cut: float, query: Any, codes: Any, best: Found) -> None:
     """Improve the max-heap ``best`` from the rows within ``cut`` radii of the hyperplane."""
     scratch = _Scratch(
-        (np.empty(_BATCH + _SPARE_PLACES, np.uint32), *np.empty((2, _BATCH + GROUP), np.float32)),
+        (np.empty(_BATCH + SPARE_PLACES, np.uint32), *np.empty((2, _BATCH + GROUP), np.float32)),
         (np.empty(2 * _BATCH, np.int64), *np.empty((2, 2 * _BATCH))),
         (best.distances.copy(), best.rows.copy()),
         np.empty(GROUP, np.int32),
@@ -232,7 +233,7 @@ def _visit(
             if len(query.allowed) == 0 or query.allowed[row]:
                 estimate = estimates[n_finalists] = abs(sums[j]) * codes.unit
                 error = errors[n_finalists] = sizes[j] * query.margins[-1] * codes.unit
-                _offer(assured, unused, estimate + error, row)
+                offer(assured, unused, estimate + error, row)
                 n_finalists += 1
         if n_finalists > _BATCH or (opened == len(partitions) and start == stop):
             _measure(scratch, n_finalists, assured[0], query.plane, codes.matrix, best)
@@ -272,7 +273,7 @@ def _sift(scratch: Any, count: int, bound: float, query: Any, lines: np.ndarray)
         start = np.uintp(lines.ctypes.data + line * lines.shape[1] * 2 * n_words)
         weights = np.uintp(query.weights.ctypes.data + line * 8 * n_words)
         unit, offset, margin = query.affine[line, 0], query.affine[line, 1], query.margins[line]
-        for j in range(_SPARE_PLACES):
+        for j in range(SPARE_PLACES):
             places[count + j] = 0  # The last group reads past the end.
         for j in range(LINES_AHEAD):
             prefetch(start + np.uintp(places[j] * 2 * n_words))
@@ -316,21 +317,4 @@ def _measure(
             signed = 0.0
             for feature in range(len(values)):
                 signed += values[feature] * plane[feature]
-            _offer(best.distances, best.rows, abs(signed + plane[-1]), chosen[j])
-
-
-@inner_loop
-def _offer(distances: np.ndarray, rows: np.ndarray, distance: float, row: int) -> None:
-    """Replace the greatest entry of a max-heap, if ``distance`` is less."""
-    if distance >= distances[0]:
-        return
-    parent = 0
-    while 2 * parent + 1 < len(distances):
-        child = 2 * parent + 1
-        if child + 1 < len(distances) and distances[child + 1] > distances[child]:
-            child += 1
-        if distances[child] <= distance:
-            break
-        distances[parent], rows[parent] = distances[child], rows[child]
-        parent = child
-    distances[parent], rows[parent] = distance, row
+            offer(best.distances, best.rows, abs(signed + plane[-1]), chosen[j])

@@ -6,6 +6,7 @@ They are written in LLVM's portable vectors, which become whatever instructions 
 from functools import reduce
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
@@ -19,11 +20,20 @@ ZERO_DIGIT = 8
 GREATEST_WEIGHT = 32767 // (8 * ZERO_DIGIT)
 GROUP = 16
 LINES_AHEAD = 96
+SPARE_PLACES = LINES_AHEAD + GROUP  # `weigh_group` reads so many places past the last.
 
 _INTEGER, _WORD = ir.IntType(32), ir.IntType(16)
 _PAIRS = ir.VectorType(_INTEGER, HALF_WORDS // 2)
 _SUMS = ir.VectorType(_INTEGER, GROUP)
 _FLOATS = ir.VectorType(ir.FloatType(), GROUP)
+
+
+def empty_lines(n_lines: int, n_rows: int, n_words: int) -> np.ndarray:
+    """A line that straddled two cache lines would cost two reads."""
+    size = n_lines * n_rows * n_words
+    memory = np.empty(size + WORDS, np.uint16)
+    skip = -memory.ctypes.data % CACHE_LINE // memory.itemsize
+    return memory[skip : skip + size].reshape(n_lines, n_rows, n_words)
 
 
 def _weigher(n_words: int) -> Any:
@@ -105,6 +115,21 @@ def advance_group(
         return builder.zext(near, arguments[0].type)
 
     return types.uintp(*[types.uintp] * 3, *[types.float32] * 4), generate
+
+
+@intrinsic
+def any_below(typing_context: Any, values: Any, bound: Any) -> Any:
+    """Whether any of the `GROUP` singles at this address is less than ``bound``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        group = builder.load(
+            builder.inttoptr(arguments[0], _FLOATS.as_pointer()), align=4, typ=_FLOATS
+        )
+        below = builder.fcmp_ordered("<", group, _splat(builder, arguments[1]))
+        bits = builder.bitcast(below, ir.IntType(GROUP))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(types.uintp, types.float32), generate
 
 
 def _splat(builder: Any, number: Any) -> Any:

@@ -36,7 +36,6 @@ class Partitioning(NamedTuple):
 
 
 def nearest_centroids(points: np.ndarray, centroids: np.ndarray) -> np.ndarray:
-    """NumPy's BLAS is often much newer, and faster, than the one inside FAISS."""
     lifted = np.column_stack([centroids, np.einsum("ij,ij->i", centroids, centroids) / -2]).T
     points = np.column_stack([points, np.ones(len(points), dtype=points.dtype)])
     blocks = np.array_split(points, 1 + len(points) // _ROWS_IN_CACHE)

@@ -1,7 +1,6 @@
-"""Candidates from FAISS: k-means partitions holding 4-bit product codes."""
+"""Candidates from k-means partitions, in which each row's offset is kept as four bits an axis."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,140 +8,118 @@ import numpy as np
 from farsighted.search.candidates import Candidates, CandidateSource
 from farsighted.search.finder import Arrays
 from farsighted.search.partitioning import learn_partitioning, nearest_centroids, sample_size
+from farsighted.search.results import NO_ROW
 from farsighted.search.spaces import KernelSpace, Space
 from farsighted.similarity.kernels import take
-from farsighted.threads import thread_count
+from farsighted.threads import map_on_cores
 
-# The share of the variance within partitions that the codes describe.
-_VARIANCE_CODED = 0.75
-_FEWEST_AXES = 64
-_MOST_CODES = 128
-_TRAINING_ROWS = 8192
+# The share of the variance within partitions that the codes describe, in at most so many lines.
+_VARIANCE_CODED, _MOST_LINES = 0.75, 4
+_CANDIDATES_A_PROBE = 1.8  # On both benchmark sets, the quickest way to 0.95 has 1.5 to 2.5.
+_QUERIES_IN_CACHE = 128
+_CODES = ("centroids", "starts", "rows", "steps", "lines")
 
 
 class QuantisedCandidates(CandidateSource):
-    """Projects on the leading principal axes, mixed so that every code has an equal share."""
+    """Projects on the leading principal axes, mixed so that every digit has an equal share."""
 
     def __init__(self, space: Space, seed: int, saved: Arrays | None) -> None:
-        self._space = space
+        self._space, self._arrays = space, saved or _build(space, seed)
         # Each call of a user's kernel is slow, so for one the rarer sizes can wait.
         self.tuned_on_fit = (10,) if isinstance(space, KernelSpace) else (10, 32, 100)
-        if saved is None:
-            self._build(seed)
-        else:
-            self._mean, self._projection = saved["mean"], saved["projection"]
-            self._serialised = saved["faiss"]
+        for array in self._arrays.values():
+            array.flags.writeable = False  # Built and loaded codes then share one compilation.
+        centroids = self._arrays["centroids"]
+        self._squares = np.einsum("ij,ij->i", centroids, centroids)
 
     def arrays(self) -> Arrays:
-        return {"mean": self._mean, "projection": self._projection, "faiss": self._serialised}
+        return {name: self._arrays[name] for name in ("mean", "projection", *_CODES)}
 
     def candidates(
         self, queries: Any, count: int, k: int, allowed: np.ndarray | None
     ) -> Candidates:
-        import faiss
+        from farsighted.search.quantised_loops import probe
 
-        limit = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(min(limit, thread_count()))  # It has a limit for each thread.
-        try:
-            return self._candidates(queries, count, k, allowed)
-        finally:
-            faiss.omp_set_num_threads(limit)
-
-    def _candidates(
-        self, queries: Any, count: int, k: int, allowed: np.ndarray | None
-    ) -> Candidates:
-        import faiss
-
-        index = self._index
-        # NumPy's product would wake BLAS's threads, which then spin on the cores that we need.
-        vectors = self._transform.apply(self._space.embed(queries) - self._mean)
-        settings = faiss.SearchParametersIVF()
-        probes = self._probes(count, k)
+        arrays, probes = self._arrays, self._probes(count, k)
+        centred = self._space.embed(queries) - arrays["mean"]
+        vectors = (centred @ arrays["projection"]).astype(np.float32, copy=False)
         if allowed is not None:
-            bitmap = np.packbits(allowed, bitorder="little")
-            settings.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841 (keeps it alive)
             probes *= math.sqrt(len(allowed) / np.count_nonzero(allowed))
-        settings.nprobe = probes = min(index.nlist, round(probes))
-        to_centroids, partitions = index.quantizer.search(vectors, min(probes + 1, index.nlist))
-        estimates = np.empty((len(vectors), count), dtype=np.float32)
-        rows = np.empty((len(vectors), count), dtype=np.int64)
-        probed = [np.ascontiguousarray(side[:, :probes]) for side in (partitions, to_centroids)]
-        index.search_preassigned_c(
-            len(vectors),
-            faiss.swig_ptr(vectors),
-            count,
-            *map(faiss.swig_ptr, [*probed, estimates, rows]),
-            False,
-            settings,
-        )
-        unopened = to_centroids[:, -1] if probes < index.nlist else np.inf
+        partitions, unopened = self._nearest(vectors, min(round(probes), len(self._squares)))
+        # Each query's nearest comes first, to tighten its bound. Then each partition is read once.
+        turns = partitions + len(self._squares) * (np.arange(partitions.shape[1]) > 0)
+        pairs = np.argsort(turns, axis=None)
+        estimates = np.full((len(vectors), count), np.inf, dtype=np.float32)
+        rows = np.full((len(vectors), count), NO_ROW)
+        probe(
+            vectors, pairs // partitions.shape[1], partitions.ravel()[pairs],
+            tuple(arrays[name] for name in _CODES),
+            np.empty(0, dtype=bool) if allowed is None else allowed, estimates, rows,
+        )  # fmt: skip
+        lines, order = np.arange(len(rows))[:, None], np.argsort(estimates, axis=1)
+        kth = estimates[lines[:, 0], order[:, k - 1]]
         with np.errstate(all="ignore"):
-            return Candidates(rows, estimates[:, k - 1].clip(min=0) / unopened)
+            return Candidates(rows[lines, order], kth.clip(min=0) / unopened)
 
     def cost(self, count: int, k: int) -> float:
-        return (
-            min(self._probes(count, k), self._index.nlist) * self._probe_cost
-            + count * self._space.row_cost()
-        )
+        n_partitions, width = self._arrays["centroids"].shape
+        opened = min(self._probes(count, k), n_partitions)
+        reading = opened * (200 + len(self._space) / n_partitions * width / 24)
+        return n_partitions * (1 + width / 32) + reading + count * (100 + self._space.row_cost())
 
     def beats_scan(self, count: int, k: int, n_queries: int) -> bool:
         space = self._space
         cheaper = self.cost(count, k) < len(space) * space.scan_cost(n_queries) / 2
         return cheaper and count <= len(space) / 8
 
+    def _nearest(self, vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each vector's nearest partitions, and its squared distance from the next one."""
+        from farsighted.search.quantised_loops import nearest_partitions
+
+        gaps = np.full((len(vectors), count + 1), np.inf, dtype=np.float32)
+        nearest = np.zeros(gaps.shape, dtype=np.intp)
+        for start in range(0, len(vectors), _QUERIES_IN_CACHE):
+            run = slice(start, start + _QUERIES_IN_CACHE)
+            products = vectors[run] @ self._arrays["centroids"].T
+            nearest_partitions(products, self._squares, gaps[run], nearest[run])
+        nearest = np.take_along_axis(nearest, np.argsort(gaps, axis=1)[:, :count], axis=1)
+        return nearest, gaps[:, 0] + np.einsum("ij,ij->i", vectors, vectors)
+
     def _probes(self, count: int, k: int) -> float:
-        """Partitions to open, so that opening them costs a few times as much as the rerank."""
-        per_probe = min(max(self._probe_cost / self._space.row_cost() / 5, 4), 32)
-        return max(1, (count - k) / (per_probe * math.sqrt(k / 10)))
+        """How many partitions to open for so many candidates."""
+        return max(1, (count - k) / (_CANDIDATES_A_PROBE * math.sqrt(k / 10)))
 
-    @cached_property
-    def _probe_cost(self) -> float:
-        index = self._index
-        return 300 + index.M * (40 + 0.03 * index.ntotal / index.nlist)
 
-    @cached_property
-    def _index(self) -> Any:
-        import faiss
+def _build(space: Space, seed: int) -> Arrays:
+    from farsighted.search.digit_lines import HALF_WORDS, WORDS, empty_lines
+    from farsighted.search.quantised_loops import encode
 
-        return faiss.deserialize_index(self._serialised)
+    random = np.random.default_rng(seed)
+    sampled = space.sample(sample_size(2 * math.sqrt(len(space))), random)
+    mean, axes, centroids, spread = learn_partitioning(
+        space.embed(take(space.items, sampled)), seed
+    )
+    variance = np.cumsum(spread**2)
+    wanted = int(np.searchsorted(variance, _VARIANCE_CODED * variance[-1]))
+    n_words = HALF_WORDS if wanted <= 4 * HALF_WORDS else WORDS
+    n_lines = min(max(1, round(wanted / (4 * n_words))), _MOST_LINES)
+    width = 4 * n_words * n_lines
+    kept = min(width, len(spread))
+    mixing = np.linalg.qr(random.standard_normal((width, kept))).Q.T.astype(np.float32)
+    projection, centroids = axes[:, :kept] @ mixing, centroids[:, :kept] @ mixing
 
-    @cached_property
-    def _transform(self) -> Any:
-        import faiss
+    lines = empty_lines(n_lines, len(space), n_words)
+    steps, homes = np.empty(len(space), np.float32), np.empty(len(space), np.int32)
 
-        transform = faiss.LinearTransform(*self._projection.shape, False)
-        faiss.copy_array_to_vector(self._projection.T.ravel(), transform.A)
-        transform.is_trained = True
-        return transform
+    def encode_chunk(rows: slice) -> None:
+        vectors = ((space.embed(space.items[rows]) - mean) @ projection).astype(np.float32)
+        homes[rows] = nearest_centroids(vectors, centroids)
+        encode(vectors - centroids[homes[rows]], rows.start, lines, steps)
 
-    def _build(self, seed: int) -> None:
-        import faiss
-
-        space, random = self._space, np.random.default_rng(seed)
-        sampled = space.sample(sample_size(math.sqrt(len(space))), random)
-        sample = space.embed(take(space.items, sampled))
-        self._mean, axes, centroids, spread = learn_partitioning(sample, seed)
-
-        variance = np.cumsum(spread**2)
-        wanted = max(_FEWEST_AXES, int(np.searchsorted(variance, _VARIANCE_CODED * variance[-1])))
-        wanted = min(wanted, len(spread))
-        axes_per_code = 1 if wanted <= _FEWEST_AXES // 2 else max(2, -(-wanted // _MOST_CODES))
-        codes = 8 * -(-wanted // (8 * axes_per_code))
-        width = codes * axes_per_code
-        kept = min(width, len(spread))
-        mixing = np.linalg.qr(random.standard_normal((width, kept))).Q.T.astype(np.float32)
-        self._projection = axes[:, :kept] @ mixing
-
-        centroids = centroids[:, :kept] @ mixing
-
-        quantiser = faiss.IndexFlatL2(width)
-        quantiser.add(centroids)
-        # Only the plain index takes rows with their partitions ready made.
-        plain = faiss.IndexIVFPQ(quantiser, width, len(centroids), codes, 4)
-        plain.pq.cp.niter = 10
-        plain.train((random.permutation(sample)[:_TRAINING_ROWS] - self._mean) @ self._projection)
-        for rows in space.chunks():
-            vectors = (space.embed(space.items[rows]) - self._mean) @ self._projection
-            homes = nearest_centroids(vectors, centroids).astype(np.int64)
-            plain.add_core(len(vectors), faiss.swig_ptr(vectors), None, faiss.swig_ptr(homes))
-        self._serialised = faiss.serialize_index(faiss.IndexIVFPQFastScan(plain))
+    map_on_cores(encode_chunk, list(space.chunks()), space.suits_threads)
+    order = np.argsort(homes, kind="stable")
+    for line in lines:  # One line at a time, so that the codes are never held twice.
+        line[:] = line.take(order, axis=0)
+    starts = np.r_[0, np.cumsum(np.bincount(homes, minlength=len(centroids)))]
+    codes = centroids, starts, order.astype(np.uint32), steps[order], lines
+    return {"mean": mean, "projection": projection, **dict(zip(_CODES, codes, strict=True))}

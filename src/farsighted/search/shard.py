@@ -15,7 +15,7 @@ from farsighted.search.finder import Finder
 from farsighted.search.items import fingerprint
 from farsighted.search.methods import make_finder
 from farsighted.search.results import NO_ROW, Found
-from farsighted.search.saving import save_once
+from farsighted.search.saving import new_part_name, save_once
 from farsighted.search.scan import scan
 from farsighted.search.spaces import Space
 
@@ -51,6 +51,8 @@ class IndexShard:
                 raise DamagedError(
                     f"the index in {folder} was built on other vectors: build and save it again"
                 )
+            if "faiss" in saved:  # Version 0.1 kept other codes, with their own tuning.
+                self.name, saved, tuning = new_part_name(), None, None
         if isinstance(items, np.ndarray):
             items = np.asarray(items)  # Slicing a memmap object costs more than a search can spare.
         self.space = recipe.space(items, saved and saved["terms"])

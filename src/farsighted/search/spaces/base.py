@@ -24,6 +24,8 @@ class Space(ABC):
     rounds_off = True
     # Histograms, and some kernels, cannot take negative numbers.
     takes_any_vector = False
+    # A user's kernel may not be safe on two threads.
+    suits_threads = True
 
     def __init__(self, items: Any, terms: np.ndarray | None = None) -> None:
         self.items = items

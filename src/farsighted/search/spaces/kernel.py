@@ -19,6 +19,7 @@ class KernelSpace(Space):
     """
 
     rounds_off = False
+    suits_threads = False
 
     def __init__(
         self,
