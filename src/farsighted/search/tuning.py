@@ -161,9 +161,9 @@ def _policies(
     outcomes: list[_Outcome], weights: np.ndarray, counts: list[int], costs: list[float]
 ) -> list[Policy]:
     """One for each of `RECALLS`."""
-    usual = np.zeros(len(costs))
     own = expected_miss(outcomes[0].signs, weights).mean(axis=1)
-    usual[: len(own)] = _LEEWAY * own
+    # Past the counts tried, the pool's own rows would seem to miss no more than at the last.
+    usual = _LEEWAY * np.pad(own, (0, len(costs) - len(own)), mode="edge")
     played = [_play(outcome, weights, usual, counts, costs) for outcome in outcomes]
     assured = np.min([recall for recall, _ in played], axis=0)
     # Other kinds of query count a little, so that none is made needlessly slow.
