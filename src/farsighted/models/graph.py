@@ -45,10 +45,10 @@ class GraphRidge:
     """
 
     def train(self, pool: Pool, labels: Labels) -> GraphScorer:
-        early = early_labels(labels) if _takes_updates(pool, labels) else np.True_
-        training = _training(pool, labels if early.all() else labels.only(early))
-        if early.all():
+        if not _takes_updates(pool, labels) or (early := early_labels(labels)).all():
+            training = _training(pool, labels)
             return GraphScorer(training.scores, training.held_out, training.stamp, training)
+        training = _training(pool, labels.only(early))
         points = pool.keep(build_graph).place_rows(pool, labels.rows[~early])
         later = points, labels.members[~early], class_sizes(labels)[~early]
         pairs = zip(training.posteriors, training.scores.expansions, strict=True)

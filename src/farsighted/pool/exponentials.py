@@ -19,7 +19,7 @@ def exp_kernel(
 ) -> np.ndarray:
     """``height * exp(gamma * (a'b - 1))`` for each pair, added to ``onto``, which is used up."""
     values = (A @ B.T).astype(np.float32, copy=False)
-    slope, offset = np.float32([gamma * _LOG2_E, (np.log(height) - gamma) * _LOG2_E])
+    slope, offset = np.float32(gamma * _LOG2_E), np.float32((np.log(height) - gamma) * _LOG2_E)
     if onto is None:
         _exponentiate(values.reshape(-1), slope, offset)
         return values
