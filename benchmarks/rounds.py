@@ -174,19 +174,20 @@ def views(X, y, cache):
 
 def every_row(self, probes, count):
     rows = self.request.candidates
-    return rows[np.argsort(-self.risk(rows)[1])] if self.risk else rows[:0]
+    return rows[np.argsort(-self.risk.of_many(rows))] if self.risk else rows[:0]
 
 
 class EveryRow(Farsighted):
-    """The default strategy, but with every row's chance of error worked out in full."""
+    """The default strategy, but with every row scored in every round."""
 
     def select(self, request):
         with patch.object(default._Round, "_likely_errors", every_row):
             return super().select(request)
 
 
-def shortlist(X, y, cache, seeds=2):
-    for name, labels, level in [("ten classes", y, 0.9), ("four kinds", KINDS[y], 0.995)]:
+def shortlist(X, y, cache):
+    seeds = given.seeds
+    for name, labels, level in [("ten classes", y, 0.85), ("four kinds", KINDS[y], 0.99)]:
         spends = np.empty((2, seeds))
         for (place, strategy), seed in product(enumerate([Farsighted(), EveryRow()]), range(seeds)):
             learner = ActiveLearner(X, strategy=strategy, random_state=seed)
@@ -194,6 +195,7 @@ def shortlist(X, y, cache, seeds=2):
             spends[place, seed] = spend_to_reach(points, level)
         ours, every = spends.mean(axis=1)
         print(f"{name}, to {level:.1%}: {ours:.0f} labels; scoring every row {every:.0f}")
+        print(f"  by seed: {spends.round().tolist()}", flush=True)
 
 
 def alone(X, y, cache):
@@ -257,6 +259,7 @@ if __name__ == "__main__":
     parser.add_argument("trial", choices=trials)
     parser.add_argument("size", type=int)
     parser.add_argument("--set", choices=SETS, default="fashion")
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--cache", action="store_true")
     parser.add_argument("--accuracy", type=float, default=0.95, help="of the goal")
     given = parser.parse_args()

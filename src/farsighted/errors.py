@@ -28,12 +28,12 @@ class DamagedError(FarsightedError):
 class MissingExtraError(FarsightedError):
     """An optional dependency that is not installed."""
 
-    def __init__(self, job: str, extra: str) -> None:
-        super().__init__(job, extra)
+    def __init__(self, job: str, extra: str, other_way: str = "") -> None:
+        super().__init__(job, extra, other_way)
 
     def __str__(self) -> str:
-        job, extra = self.args
+        job, extra, other_way = self.args
         return (
             f"{job} needs the '{extra}' extra: "
-            f"run pip install '.[{extra}]' in farsighted's source folder"
+            f"run pip install '.[{extra}]' in farsighted's source folder{other_way}"
         )

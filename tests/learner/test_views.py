@@ -166,3 +166,19 @@ def test_copies_and_pickles_are_independent_twins():
 def test_bad_views_name_their_cause(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_bursts_labelled_at_once_do_not_hand_their_shared_view_all_the_weight():
+    rng = np.random.default_rng(0)
+    burst, kinds = np.repeat(np.arange(200), 3), rng.integers(3, size=200)
+    poor, good = (
+        (gap * rng.normal(size=(3, 48))[kinds] + rng.normal(size=(200, 48)))[burst]
+        + 0.3 * rng.normal(size=(600, 48))
+        for gap in (0.2, 0.6)
+    )
+    shared = PartialView(poor.reshape(200, 3, -1).mean(axis=1), burst)
+    learner = ActiveLearner(
+        {"poor": poor, "good": good, "burst": shared}, view_priors={"burst": 0.1}, random_state=0
+    ).teach(range(90), kinds[burst[:90]])
+    assert learner.view_weights_["good"] > 0.5
+    assert (learner.predict_rows()[0] == kinds[burst]).mean() > 0.9

@@ -8,6 +8,7 @@ import pytest
 
 from farsighted.errors import InputError
 from farsighted.project import Answer, Project
+from farsighted.project.results import destinations
 
 
 def edit(file, change):
@@ -129,6 +130,21 @@ def test_predictions_without_their_check_column_are_refused(project, sheet):
     file = sheet([["id", "label", "confidence"], [0, "ant", 1.0], [1, "bee", 0.8731]])
     with pytest.raises(InputError, match="--accept-predictions"):
         project.import_labels(file)
+
+
+def test_a_large_table_is_read_before_overwriting_only_if_it_was_changed(
+    project, batch, monkeypatch
+):
+    read, reads = destinations.first_unimported, []
+    monkeypatch.setattr(destinations, "_SLOW_TO_READ", 0)
+    monkeypatch.setattr(destinations, "first_unimported", lambda *a: reads.append(1) or read(*a))
+    project.import_labels(batch)
+    for _ in range(2):
+        project.predict().write(file := batch.with_name("predictions.csv"))
+    assert not reads
+    file.write_bytes(file.read_bytes().replace(b",ant,", b",cow,", 1))
+    with pytest.raises(InputError, match="never imported"):
+        project.predict().write(file)
 
 
 def test_a_filled_sheet_is_not_overwritten_until_it_is_imported(project, batch):

@@ -73,7 +73,8 @@ def model_folder(
 ) -> Path:
     """The folder on this machine that holds a model fit for ``kind``."""
     if not (find_spec("torch") and find_spec("transformers")):
-        raise MissingExtraError(f"embedding {kind}s", "embed")
+        other_way = ", or do without it by adding --model words" if kind == "text" else ""
+        raise MissingExtraError(f"embedding {kind}s", "embed", other_way)
     if _is_local(name):
         folder = Path(name).expanduser().resolve()
     else:

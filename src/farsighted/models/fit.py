@@ -18,7 +18,7 @@ from farsighted.models.prototypes import Sample, features
 from farsighted.models.ridge import Ridge, class_sizes
 from farsighted.models.update import Posterior, sparse_parts
 from farsighted.pool.pool import Pool
-from farsighted.pool.views import Views
+from farsighted.pool.views import PartialView, Views
 
 _PROBES = 384
 
@@ -29,7 +29,8 @@ class Fit:
     def __init__(self, pool: Pool, sample: Sample, points: Views, labels: Labels) -> None:
         self._graph, self._sample, self._labels = pool.keep(build_graph), sample, labels
         self._points, self._members = points, labels.members.astype(np.float32)
-        self.kernel = learn_kernel(self._graph, points, self._members, sample.partial)
+        apart = _one_of_each_group(pool, labels)
+        self.kernel = learn_kernel(self._graph, points, self._members, sample.partial, apart)
         sizes = class_sizes(labels)
         ridges = self.kernel.noise * sizes**c.BALANCE
 
@@ -165,6 +166,21 @@ class Fit:
             trust *= 1 - self.name_trust
         # In few dimensions, a line is a poor first guess.
         return float(c.PROTOTYPE_WEIGHT * fade * trust / self._graph.gamma(count))
+
+
+def _one_of_each_group(pool: Pool, labels: Labels) -> np.ndarray:
+    """The places of the labels, less those that repeat another's class and shared vector.
+
+    A burst of photos is labelled at once. Counted apart, its labels would seem to prove that the
+    view which they share is perfect.
+    """
+    kept = np.ones(len(labels.rows), dtype=bool)
+    for view in pool.views.values():
+        if isinstance(view, PartialView):
+            groups = np.column_stack([view.row_of[labels.rows], np.packbits(labels.members, 1)])
+            firsts = np.unique(groups, axis=0, return_index=True)[1]
+            kept &= (groups[:, 0] < 0) | np.isin(np.arange(len(kept)), firsts)
+    return np.flatnonzero(kept)
 
 
 def _between_sides(held_out: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -76,10 +76,14 @@ def prior_kernel(graph: AnchorGraph, count: int, partial: tuple[str, ...] = ()) 
 
 
 def learn_kernel(
-    graph: AnchorGraph, points: Views, targets: np.ndarray, partial: tuple[str, ...] = ()
+    graph: AnchorGraph,
+    points: Views,
+    targets: np.ndarray,
+    partial: tuple[str, ...],
+    places: np.ndarray,
 ) -> Mixture:
-    """`prior_kernel` with the weights and noise that the labels favour."""
-    kernel = fit_weights(prior_kernel(graph, len(points), partial), points, targets)
+    """`prior_kernel` with the weights and noise that the labels at these ``places`` favour."""
+    kernel = fit_weights(prior_kernel(graph, len(points), partial), points, targets, places)
     # The likelihood rewards fitting the bulk of each cluster, but errors lie at the edges.
     kept = c.SMOOTH_KEPT / (1 + len(points) / c.SMOOTH_FADE)
     weights = np.array([term.weight for term in kernel.terms])
@@ -91,17 +95,17 @@ def learn_kernel(
     return _weighted(kernel.terms, weights, min(max(kernel.noise, least, 0.03), 1.0))
 
 
-def fit_weights(prior: Mixture, points: Views, targets: np.ndarray) -> Mixture:
+def fit_weights(prior: Mixture, points: Views, targets: np.ndarray, places: np.ndarray) -> Mixture:
     """The likeliest weights and noise, given a matrix of 0 and 1 with a column for each class."""
-    places = np.sort(np.random.default_rng(0).permutation(len(points))[: c.LIKELIHOOD_LABELS])
+    places = np.sort(np.random.default_rng(0).permutation(places)[: c.LIKELIHOOD_LABELS])
+    points, targets = points[places], targets[places]
     # With one label a class, the likeliest kernel would be that on which no two items are similar.
-    if not 1 < len({row.tobytes() for row in targets[places]}) < len(places):
+    if not 1 < len({row.tobytes() for row in targets}) < len(points):
         return prior
-    some = points[places]
-    grams = [Mixture((replace(term, weight=1.0),), 0)(some, some) for term in prior.terms]
-    grams.append(np.eye(len(places), dtype=np.float32))
+    grams = [Mixture((replace(term, weight=1.0),), 0)(points, points) for term in prior.terms]
+    grams.append(np.eye(len(points), dtype=np.float32))
     start = np.array([*(term.weight for term in prior.terms), prior.noise])
-    weights = _likeliest(np.array(grams), targets[places].astype(np.float32), start)
+    weights = _likeliest(np.array(grams), targets.astype(np.float32), start)
     return _weighted(prior.terms, weights[:-1], float(weights[-1]))
 
 

@@ -106,7 +106,8 @@ class Ranker:
         points = encoder(pool.take(rows))
         kernel = _prior_kernel(pool, points)
         if len(views) > 1:
-            kernel = fit_weights(kernel, points, wanted[:, None].astype(np.float32))
+            targets = wanted[:, None].astype(np.float32)
+            kernel = fit_weights(kernel, points, targets, np.arange(len(points)))
         odds = (np.sum(~wanted) + 1) / (np.sum(wanted) + 1)
         gram = kernel(points, points)
         gram[np.diag_indices(len(rows))] += np.where(

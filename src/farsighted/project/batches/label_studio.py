@@ -11,7 +11,8 @@ from typing import BinaryIO
 from farsighted import exchange, media
 from farsighted.errors import InputError
 from farsighted.project.records import Pick
-from farsighted.project.results.tables import check_destination, describe_items
+from farsighted.project.results.destinations import check_destination
+from farsighted.project.results.tables import describe_items
 from farsighted.project.store import Store
 
 _log = logging.getLogger(__name__)

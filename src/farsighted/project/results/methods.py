@@ -14,6 +14,7 @@ from farsighted.project.base import ProjectBase
 from farsighted.project.labels.classes import ClassNames, agreed_labels
 from farsighted.project.records import Item
 from farsighted.project.results import tables
+from farsighted.project.results.destinations import check_destination
 from farsighted.project.results.mistakes import Opinion, form_opinions
 from farsighted.project.results.status import read_status
 from farsighted.project.results.table import Table, check_format
@@ -71,7 +72,7 @@ class ResultMethods(ProjectBase):
         """Refuse a destination or format now, before a long job, if writing would refuse it."""
         check_format(destination, format)
         if destination is not None:
-            tables.check_destination(self._store, destination)
+            check_destination(self._store, destination)
 
     def predict(
         self,
@@ -125,7 +126,7 @@ class ResultMethods(ProjectBase):
                 reading=reading,
                 progress=self._progress,
                 cluster=self._cluster,
-                check_destination=partial(tables.check_destination, store),
+                check_destination=partial(check_destination, store),
             )
         trainer = self._frozen_trainer()
         if ids is None and (pending := store.items.counts()["pending"]):

@@ -12,8 +12,9 @@ from farsighted.project.consensus import ClassKeys
 from farsighted.project.labels.classes import ClassNames
 from farsighted.project.records import Progress
 from farsighted.project.results.by_sequence import sequence_table
+from farsighted.project.results.destinations import check_destination
 from farsighted.project.results.table import Table
-from farsighted.project.results.tables import Spelling, check_destination, item_table
+from farsighted.project.results.tables import Spelling, item_table
 from farsighted.project.store import Store
 from farsighted.project.training import Trainer
 from farsighted.project.where import Where, conditions

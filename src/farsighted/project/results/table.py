@@ -31,9 +31,11 @@ class Table:
         columns: dict[str, Any],
         media: Callable[[], Sequence[Media | None]],
         check_destination: Callable[[Path], None],
+        note_written: Callable[[Path], None] = lambda file: None,
     ) -> None:
         self._columns = dict(columns)  # NumPy and Arrow arrays become lists when first asked for.
         self._media, self._check_destination = media, check_destination
+        self._note_written = note_written
         self._lists: dict[str, list[Any]] = {}
 
     @property
@@ -77,6 +79,8 @@ class Table:
             self._write_folder(target, format, link)
         else:
             exchange.write_table(self._columns, target, format)
+            if isinstance(target, Path):
+                self._note_written(target)
 
     def _write_folder(self, folder: Path, format: str, link: bool) -> None:
         from farsighted.media import copy_media

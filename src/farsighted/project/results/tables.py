@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from farsighted.errors import InputError
 from farsighted.exchange import label_check, metadata_columns
 from farsighted.project.labels.classes import ClassNames
-from farsighted.project.labels.importing import first_unimported
 from farsighted.project.records import Item, LabelNames, Pick
+from farsighted.project.results.destinations import check_destination, note_written
 from farsighted.project.results.mistakes import Opinion
 from farsighted.project.results.table import Table
 from farsighted.project.store import Store
@@ -142,26 +140,8 @@ def item_table(
         {} if checks is None else {"check": checks}
     )
     columns |= metadata_columns(store.metadata.table(keys), [*columns, *last])
-    return Table(columns | last, media_of_rows, partial(check_destination, store))
-
-
-def check_destination(store: Store, destination: Path) -> None:
-    """Results never go into a source, over the project's files, or over labels not imported."""
-    place = destination.resolve()
-    if place.is_relative_to(store.folder):
-        if place.suffix in (".db", ".bin", ".lock") or place == store.folder:
-            raise InputError(f"{destination} belongs to the project: choose another name")
-    elif any(place.is_relative_to(source.location) for source in store.sources.all().values()):
-        raise InputError(
-            f"{destination} is in a source, and sources are only read: write elsewhere"
-        )
-    if not place.parent.is_dir():
-        raise InputError(f"there is no folder {destination.parent}: make it first")
-    if place.is_file() and (row := first_unimported(store, place)):
-        raise InputError(
-            f"{destination} holds labels that were never imported ({row}): "
-            "import it first, or choose another name"
-        )
+    hooks = partial(check_destination, store), partial(note_written, store)
+    return Table(columns | last, media_of_rows, *hooks)
 
 
 def _sheet(
