@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 # Plans rest on a sample of this many rows.
 _ROWS_SCORED = 4000
-# In a large pool, a part of it is enough to show that the errors are still twice those allowed.
-_LARGE_POOL, _PART_SCORED = 50_000, 5
+# In a large pool, a part of it is enough to go on with a proof, or with teaching while the errors
+# are so many standard errors above those allowed.
+_LARGE_POOL, _PART_SCORED, _CLEAR = 50_000, 8, 4
 # Labels are frozen once the teaching that is left costs under this share of the audits,
 _TEACHING_LEFT = 0.15
 # and the labels so far cost this share of them, since a model with few may be sure and wrong.
@@ -112,45 +113,55 @@ class Step(NamedTuple):
 
 def look_ahead(learner: "ActiveLearner", now: Situation) -> Outlook:
     """Compare going on with the present proof, if any, and starting one from today's model."""
-    nothing = np.empty(0, dtype=np.int64)
     open_rows = np.flatnonzero(now.unlabelled & ~now.stuck)
     if not learner.can_predict or not len(open_rows):
-        return Outlook(None, None, nothing)
-    proof, n_stuck, sample = now.proof, int(now.stuck.sum()), _sample(open_rows)
+        return Outlook(None, None, open_rows[:0])
+    sample, going_on = _sample(open_rows), None
+    if now.proof and now.proof.draws:
+        going_on = _going_on(now, now.proof)
+    if len(open_rows) >= _LARGE_POOL:
+        outlook, is_clear = _compare(learner, now, going_on, sample[::_PART_SCORED], len(open_rows))
+        if is_clear:
+            return outlook
+    return _compare(learner, now, going_on, sample, len(open_rows))[0]
+
+
+def _compare(
+    learner: "ActiveLearner",
+    now: Situation,
+    going_on: Outlook | None,
+    sample: np.ndarray,
+    size: int,
+) -> tuple[Outlook, bool]:
+    """The outlook by a sample of ``size`` open rows, and whether more would hardly change it."""
+    proof, n_stuck, nothing = now.proof, int(now.stuck.sum()), sample[:0]
     slope, floor = _calibration(now)
-    going_on = None
-    if proof and proof.draws:
-        going_on = _going_on(now, proof, slope * proof.chances + floor)
+    if proof and going_on:
         # Errors that the frozen model was sure of, such as a class that it had never seen,
         # are no longer to be feared where today's model says otherwise.
-        today = _codes(learner.predict_rows(sample)[0], list(proof.labels))
+        today = _codes(learner.predict_rows(sample, exact=True)[0], list(proof.labels))
         changed = (today != proof.codes[sample]) & (proof.codes[sample] >= 0)
         floor = max(0.0, floor - np.mean(changed * (1 - 2 * proof.chances[sample]).clip(0) ** 2))
-    chances = None
-    if going_on is None and len(open_rows) >= _LARGE_POOL:
-        part = sample[::_PART_SCORED]
-        rough = (slope * learner.error_chances(part) + floor).clip(0, 1)
-        if rough.mean() > max(2 * now.allowed / len(open_rows), 0.05):
-            sample, chances = part, rough
-    if chances is None:
-        chances = (slope * learner.error_chances(sample) + floor).clip(0, 1)
-    scale = len(open_rows) / len(sample)
+    chances, scale = (slope * learner.error_chances(sample) + floor).clip(0, 1), size / len(sample)
     start = Evidence(-np.log(risk_of(_next_attempt(proof))), unknown=n_stuck)
     plan = cheapest_plan(
         chances, now.costs[sample], now.allowed, start, scale=scale, taught=now.taught
     )
     if not (plan or (going_on and going_on.plan)):
-        return Outlook(None, None, nothing)  # Skipped items decide, and nobody knows their labels.
+        # Skipped items decide, and nobody knows their labels.
+        return Outlook(None, None, nothing), True
     if proof is None or going_on is None:
-        return Outlook(plan, scale * float(chances.sum()) + n_stuck / 2, nothing)
+        least = chances.mean() - _CLEAR * chances.std() / len(sample) ** 0.5
+        errors = scale * float(chances.sum()) + n_stuck / 2
+        return Outlook(plan, errors, nothing), bool(least * size > now.allowed)
     # Rows that came after the freeze get today's labels.
     added = scale * float(chances[proof.codes[sample] < 0].sum())
     going_on = going_on._replace(errors=(going_on.errors or 0.0) + added)
     if going_on.plan:
         cost = going_on.plan.cost + now.costs[going_on.owed].sum()
         if plan is None or plan.cost >= _WORTH_RESTARTING * cost:
-            return going_on
-    return Outlook(plan, going_on.errors, nothing)
+            return going_on, True
+    return Outlook(plan, going_on.errors, nothing), False
 
 
 def next_step(
@@ -205,8 +216,8 @@ def next_step(
     return Step(proof, audits, ranked, max(budget, 0), outlook.is_waiting)
 
 
-def _going_on(now: Situation, proof: Proof, chances: np.ndarray) -> Outlook:
-    outside = proof.outside()
+def _going_on(now: Situation, proof: Proof) -> Outlook:
+    outside, (slope, floor) = proof.outside(), _calibration(now)
     waiting = now.unlabelled & outside & ~now.stuck
     drawn = [draw.item for draw in proof.draws if draw.item >= 0 and waiting[draw.item]]
     waiting[drawn] = False
@@ -217,7 +228,7 @@ def _going_on(now: Situation, proof: Proof, chances: np.ndarray) -> Outlook:
     evidence = weigh(proof.draws, exits, now.wrong, unknown, risk_of(proof.attempt), now.gone)[-1]
 
     inside = now.unlabelled & ~outside
-    chances = np.where(now.stuck, 1.0, chances.clip(0, 1))
+    chances = np.where(now.stuck, 1.0, (slope * proof.chances + floor).clip(0, 1))
     sample = _sample(np.flatnonzero(inside))
     scale = inside.sum() / max(1, len(sample))
     plan = cheapest_plan(chances[sample], now.costs[sample], now.allowed, evidence, scale=scale)
