@@ -50,7 +50,28 @@ def uneven_rows(folder: Path) -> Dataset:
     return Dataset(X[HELD_OUT:], y[HELD_OUT:], X[:HELD_OUT], y[:HELD_OUT])
 
 
-SETS = {"fashion": fashion_1m, "histograms": fashion_histograms, "uneven": uneven_rows}
+def blended_posts(folder: Path) -> Dataset:
+    """Each row blends a post, whose class it takes, with two of that post's thirty nearest.
+
+    The folder must hold ``newsgroups.npz``, with the embeddings ``X`` and classes ``y``.
+    """
+    posts, rng = np.load(folder / "newsgroups.npz"), np.random.default_rng(0)
+    own = unit_rows(posts["X"])
+    nearest = np.argsort(-own @ own.T, axis=1)[:, 1:31]
+    first = rng.integers(len(own), size=POOL_SIZE + HELD_OUT)
+    X, y = own[first], posts["y"][first]
+    for rows in np.array_split(np.arange(len(X)), 100):
+        for others in nearest[first[rows], rng.integers(30, size=(2, len(rows)))]:
+            X[rows] += rng.random((len(rows), 1), np.float32) * own[others]
+    return Dataset(X[HELD_OUT:], y[HELD_OUT:], X[:HELD_OUT], y[:HELD_OUT])
+
+
+SETS = {
+    "fashion": fashion_1m,
+    "histograms": fashion_histograms,
+    "posts": blended_posts,
+    "uneven": uneven_rows,
+}
 
 
 def svm_hyperplanes(

@@ -186,8 +186,10 @@ class EveryRow(Farsighted):
 
 
 def shortlist(X, y, cache):
-    seeds = given.seeds
-    for name, labels, level in [("ten classes", y, 0.85), ("four kinds", KINDS[y], 0.99)]:
+    seeds, jobs = given.seeds, [("every class", y, given.accuracy)]
+    if given.set == "fashion":
+        jobs.append(("four kinds", KINDS[y], 0.99))
+    for name, labels, level in jobs:
         spends = np.empty((2, seeds))
         for (place, strategy), seed in product(enumerate([Farsighted(), EveryRow()]), range(seeds)):
             learner = ActiveLearner(X, strategy=strategy, random_state=seed)
@@ -261,7 +263,7 @@ if __name__ == "__main__":
     parser.add_argument("--set", choices=SETS, default="fashion")
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--cache", action="store_true")
-    parser.add_argument("--accuracy", type=float, default=0.95, help="of the goal")
+    parser.add_argument("--accuracy", type=float, default=0.95, help="of the goal, or to finish at")
     given = parser.parse_args()
     kept = given.folder / f"learner_{given.set}_{given.size}" if given.cache else None
     trials[given.trial](*load_pool(given.folder, given.size), kept)
