@@ -38,7 +38,7 @@ class Oblivious:
         return type("Batch", (), {"indices": rows[np.cumsum(self.costs[rows]) <= budget]})
 
 
-@pytest.mark.parametrize(("chance", "most_rows"), [(0.1, 500), (0.06, 4000)])
+@pytest.mark.parametrize(("chance", "most_rows"), [(0.1, 500), (0.04, 4000)])
 def test_a_large_pool_is_planned_on_few_rows_only_while_the_goal_is_far(chance, most_rows):
     learner, asked = Oblivious(np.full(60_000, chance)), []
     learner.error_chances = lambda rows: asked.append(len(rows)) or learner.chances[rows]
