@@ -64,6 +64,12 @@ def test_training_in_full_waits_for_a_round_number_a_rare_class_or_a_correction(
     assert 9 in learner.classes_
 
 
+def test_a_class_that_is_taught_last_is_trained_in_full_as_it_grows(trainings):
+    rows = np.r_[np.flatnonzero(y < 3)[:400], np.flatnonzero(y == 3)[:99]]
+    ActiveLearner(X, random_state=0).teach(rows, y[rows]).select(5)
+    assert trainings == [473]  # Its 10th label, then the 17th, 28th, 45th and 73rd.
+
+
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_later_labels_count_with_every_kind_of_view(multilabel, tmp_path):
     views = {

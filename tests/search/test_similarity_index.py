@@ -221,3 +221,11 @@ def test_shapes_follow_the_query_and_the_rows_that_remain():
 def test_bad_input_is_explained(act, message):
     with pytest.raises(FarsightedError, match=message):
         act(np.eye(3))
+
+
+@pytest.mark.parametrize("budget", [{}, {"seconds": 1e-3}, {"candidates": 50}], ids=str)
+def test_a_query_too_large_for_single_precision_still_gets_its_rows(clusters, budget):
+    X = clusters(4000, 16)
+    distances, rows = SimilarityIndex("euclidean").fit(X).search(X[:3] * 1e25, **budget)
+    assert (rows >= 0).all()
+    assert np.isfinite(distances).all()

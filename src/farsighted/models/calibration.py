@@ -35,7 +35,7 @@ class Calibration:
 
     def __call__(self, scores: np.ndarray, unseen: np.ndarray | None = None) -> np.ndarray:
         """Each item's chance of an ``unseen`` class is shared out evenly among the known ones."""
-        logits = self.slope * scores.astype(float)
+        logits = self.slope * scores.astype(float, order="F")  # Short rows are slow to sum.
         if self.shift is not None:
             return logistic(logits + self.shift)
         if scores.shape[1] == 1:  # Nothing shows what other classes look like, or if there are any.

@@ -75,8 +75,9 @@ UNSEEN_ALONE = 0.7
 UNSEEN_VARIANCE, UNSEEN_FLOOR = 1.2, 0.09
 
 # In a pool of `SCREENED_POOL`, from so many labels, training in full waits for a multiple of the
-# step (twice that once centres are sampled), or for one of a class's first so many labels.
-UPDATES_FROM, UPDATE_STEP, UPDATE_RARE = 1000, 500, 10
+# step (twice that once centres are sampled), for one of a class's first so many labels, or for
+# a class to grow by a factor. Without that, teaching class by class can cost 8 points.
+UPDATES_FROM, UPDATE_STEP, UPDATE_RARE, UPDATE_GROWTH = 1000, 500, 10, 1.6
 
 # Predictions are screened from this size of pool, with this share of labels allowed to change.
 SCREENED_POOL, SCREEN_SLIPS = 50_000, 0.012

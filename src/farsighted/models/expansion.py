@@ -75,11 +75,11 @@ class GraphScores:
 
     def grams(self, points: Views) -> dict[int, np.ndarray]:
         """For each expansion's number, the kernel between its own points and its centres."""
-        chosen = self.choose(points)
-        return {
-            number: expansion.kernel(points[chosen == number], expansion.centres)
-            for number, expansion in enumerate(self.expansions)
-        }
+        chosen, grams = self.choose(points), {}
+        for number, expansion in enumerate(self.expansions):
+            own = points if len(self.expansions) == 1 else points[chosen == number]
+            grams[number] = expansion.kernel(own, expansion.centres)
+        return grams
 
     def choose(self, points: Views) -> np.ndarray:
         """The number of each point's expansion."""

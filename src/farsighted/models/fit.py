@@ -48,6 +48,7 @@ class Fit:
         self._ridge = Ridge(self.kernel, points, ridges.astype(np.float32), sizes)
         self._features = features(points, sample.views)
         self._lopsided = self._lopsidedness()
+        self.sample_gram: np.ndarray | None = None  # With the centres, if prototypes need it.
         self._background = self._lopsided * self._sides()
         self._targets = self._members - self._background
         if self._guesses:
@@ -109,7 +110,8 @@ class Fit:
         left_out = (folds[:, None] == np.arange(folds.max() + 1)) & (folds[:, None] > 0)
         slopes = np.zeros((width, left_out.shape[1], n_classes), dtype=np.float32)
         known = np.tensordot(self._features.T, self._members[:, None] * ~left_out[..., None], 1)
-        reach, spread = self.kernel.dense(sample.points, ridge.centres), None
+        reach = self.sample_gram = self.kernel.dense(sample.points, ridge.centres)
+        spread = None
         guessed: Any = self._guesses(sample.features)[:, None] if self._guesses else 0
         linear = np.zeros((len(reach), *slopes.shape[1:]), dtype=np.float32)
         for _ in range(c.GUESSES):

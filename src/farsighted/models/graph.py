@@ -65,7 +65,10 @@ class _Training:
     def __init__(self, pool: Pool, labels: Labels, stamp: list[Any]) -> None:
         def build() -> dict[str, np.ndarray]:
             arrays: dict[str, np.ndarray] = {}
-            header = json.dumps(flatten(_train(pool, labels), arrays))
+            parts, anchor_gram = _train(pool, labels)
+            if anchor_gram is not None:
+                self.anchor_grams = {0: anchor_gram}
+            header = json.dumps(flatten(parts, arrays))
             return arrays | {"header": np.frombuffer(header.encode(), np.uint8)}
 
         graph, arrays = pool.keep(build_graph), pool.saved("model", stamp, build)
@@ -102,7 +105,8 @@ def _takes_updates(pool: Pool, labels: Labels) -> bool:
     return len(pool) >= c.SCREENED_POOL and len(labels.rows) >= c.UPDATES_FROM
 
 
-def _train(pool: Pool, labels: Labels) -> tuple:
+def _train(pool: Pool, labels: Labels) -> tuple[tuple, np.ndarray | None]:
+    """What is saved, and the anchors' kernel with the centres if that came with it."""
     graph = pool.keep(build_graph)
     points = graph.place_rows(pool, labels.rows)
     fits = [Fit(pool, pool.keep(draw_sample, p), points, labels) for p in pool.keep(_patterns)]
@@ -110,7 +114,8 @@ def _train(pool: Pool, labels: Labels) -> tuple:
     posteriors = tuple(fit.posterior for fit in fits if _takes_updates(pool, labels))
     held_out = _chosen([fit.held_out for fit in fits], scores, points)
     weights = dict.fromkeys(pool.priors, 0.0) | fits[-1].kernel.view_weights
-    return scores.expansions, posteriors, held_out, weights, fits[-1].name_trust
+    parts = scores.expansions, posteriors, held_out, weights, fits[-1].name_trust
+    return parts, fits[0].sample_gram if len(fits) == 1 else None
 
 
 def _chosen(by_expansion: Any, scores: GraphScores, points: Views) -> np.ndarray:

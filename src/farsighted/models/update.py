@@ -24,11 +24,15 @@ def early_labels(labels: Labels) -> np.ndarray:
     if labels.turns is None:
         return np.ones(count, dtype=bool)
     cut = count - count % (c.UPDATE_STEP if count < MAX_CENTRES else 2 * c.UPDATE_STEP)
-    # A class with few labels needs each of them as a centre, and changes the kernel.
     earlier, later = np.split(labels.members[np.argsort(labels.turns)], [cut])
-    sizes = earlier.sum(axis=0) + later.cumsum(axis=0)
-    rare = np.flatnonzero((later & (sizes <= c.UPDATE_RARE)).any(axis=1))
-    return labels.turns <= cut + rare.max(initial=-1)
+    # A class that is small, or has grown much, changes the kernel, the ridges and the centres.
+    sizes = earlier.sum(axis=0)
+    while True:
+        limits = np.where(sizes < c.UPDATE_RARE, sizes, c.UPDATE_GROWTH * sizes)
+        grown = sizes + later.cumsum(axis=0)
+        if not (past := np.flatnonzero((grown > limits).any(axis=1))).size:
+            return labels.turns < count - len(later)
+        sizes, later = grown[past[0]], later[past[0] + 1 :]
 
 
 class Posterior(NamedTuple):

@@ -97,7 +97,7 @@ def _signs(
     """
     signs = np.empty((len(distances), N_SIGNS))
     n_real = real.sum(axis=1)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         near = distances[np.arange(len(best))[:, None], best].sum(axis=1) / best.shape[1]
         signs[:, 0] = (best.sum(axis=1) / best.shape[1] + 1) / n_real
         signs[:, 1] = near / (distances.sum(axis=1, where=real) / n_real - near + 1e-300)

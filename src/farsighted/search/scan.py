@@ -55,8 +55,8 @@ def _scan_batch(
         found = nearest(exact, rough.rows, k)
         error = np.where(rough.rows == NO_ROW, 0, abs(exact - rough.distances)).max(axis=1)
         sure = rough.distances[:, -1] - found.distances[:, -1] >= 4 * error
-    unsure = np.flatnonzero(~sure | ~np.isfinite(error) | (found.rows[:, -1] == NO_ROW))
-    if len(unsure) and deadline == math.inf:
+    failed = ~np.isfinite(error) | (found.rows[:, -1] == NO_ROW)
+    if len(unsure := np.flatnonzero(failed | (~sure & (deadline == math.inf)))):
         queries = take(queries, unsure)
         rows = _shortlist(space, queries, k, allowed, deadline, np.float64).rows
         found.replace(unsure, nearest(space.distances(queries, rows), rows, k))
