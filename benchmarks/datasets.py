@@ -9,6 +9,7 @@ the folder that the caller gives, and returned memory-mapped.
 import gzip
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -50,16 +51,16 @@ def uneven_rows(folder: Path) -> Dataset:
     return Dataset(X[HELD_OUT:], y[HELD_OUT:], X[:HELD_OUT], y[:HELD_OUT])
 
 
-def blended_posts(folder: Path) -> Dataset:
-    """Each row blends a post, whose class it takes, with two of that post's thirty nearest.
+def blends(file: str, folder: Path) -> Dataset:
+    """Each row blends an item, whose class it takes, with two of that item's thirty nearest.
 
-    The folder must hold ``newsgroups.npz``, with the embeddings ``X`` and classes ``y``.
+    The folder must hold the ``file``, with real embeddings ``X`` and classes ``y``.
     """
-    posts, rng = np.load(folder / "newsgroups.npz"), np.random.default_rng(0)
-    own = unit_rows(posts["X"])
+    items, rng = np.load(folder / file), np.random.default_rng(0)
+    own = unit_rows(items["X"])
     nearest = np.argsort(-own @ own.T, axis=1)[:, 1:31]
     first = rng.integers(len(own), size=POOL_SIZE + HELD_OUT)
-    X, y = own[first], posts["y"][first]
+    X, y = own[first], items["y"][first]
     for rows in np.array_split(np.arange(len(X)), 100):
         for others in nearest[first[rows], rng.integers(30, size=(2, len(rows)))]:
             X[rows] += rng.random((len(rows), 1), np.float32) * own[others]
@@ -69,7 +70,8 @@ def blended_posts(folder: Path) -> Dataset:
 SETS = {
     "fashion": fashion_1m,
     "histograms": fashion_histograms,
-    "posts": blended_posts,
+    "posts": partial(blends, "newsgroups.npz"),
+    "photos": partial(blends, "cifar10.npz"),
     "uneven": uneven_rows,
 }
 

@@ -24,8 +24,32 @@ from farsighted.vectors import unit_rows
 K = 10
 RECALL = 0.95
 QUERIES = 2000
-PROBES = (4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32)
-FACTORS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64, 80, 100, 128, 160, 200, 400)
+PROBES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32)
+FACTORS = (
+    1,
+    1.5,
+    2,
+    3,
+    4,
+    5,
+    6,
+    8,
+    10,
+    12,
+    16,
+    20,
+    25,
+    32,
+    40,
+    50,
+    64,
+    80,
+    100,
+    128,
+    160,
+    200,
+    400,
+)
 
 
 def our_index(folder: Path, X: np.ndarray, metric: str) -> SimilarityIndex:

@@ -79,8 +79,9 @@ UNSEEN_VARIANCE, UNSEEN_FLOOR = 1.2, 0.09
 # a class to grow by a factor. Without that, teaching class by class can cost 8 points.
 UPDATES_FROM, UPDATE_STEP, UPDATE_RARE, UPDATE_GROWTH = 1000, 500, 10, 1.6
 
-# Predictions are screened from this size of pool, with this share of labels allowed to change.
-SCREENED_POOL, SCREEN_SLIPS = 50_000, 0.012
+# Predictions are screened from this size of pool, for this expected loss of accuracy.
+# On three sets at 2,000 labels, 0.16 to 0.37 points were lost; up to 0.49 at 0.003.
+SCREENED_POOL, SCREEN_LOSS = 50_000, 0.002
 
 # The default strategy. "Saving" is on margin sampling, to get 98% of a 2,500-row pool right.
 # Errors removed by covering a wholly uncertain pool. From 750 to 2,500 the saving is level.

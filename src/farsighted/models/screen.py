@@ -10,6 +10,7 @@ import numpy as np
 
 from farsighted.models import constants as c
 from farsighted.models.anchor_graph import RAW, SPARSE, VERSION, build_graph, interpolate
+from farsighted.models.calibration import Calibration
 from farsighted.models.expansion import GraphScores, sparse_scores
 from farsighted.models.interface import margins
 from farsighted.models.ridge import invert
@@ -19,10 +20,8 @@ from farsighted.pool.views import Views, as_views, present, take
 
 ROWS_AT_ONCE = 4096  # So that the few which pass a screen still make a product worth its set-up.
 _LINKED_AT_ONCE = 16_384  # So that each group of anchors has a hundred or so.
-# With so many centres, a finer screen on so many axes saves more than it costs. Its slips are
-# closer calls: on Fashion-1M a twentieth of them are a net loss, against a fifth of the first's.
+# With so many centres, a finer screen on so many axes saves more than it costs.
 _MANY_CENTRES, _LEADING_AXES = 500, 32
-_FIRST_SLIPS, _FINER_SLIPS = 0.5, 1.25  # Times `SCREEN_SLIPS`.
 _PROBES = 2048
 _LEAST_PASSED = 0.03  # Where the model makes few errors, even a few slips would matter.
 # Shares of the pool. On Fashion-1M, the hundredth nearest to a rare class holds 96% to all of it.
@@ -91,9 +90,7 @@ class Screen:
         return (scores.max(axis=1, keepdims=True) if self.sides is None else self.sides) - scores
 
 
-def fit_screen(
-    pool: Pool, scores: GraphScores, exact: np.ndarray, sides: np.ndarray | None
-) -> Screen:
+def fit_screen(pool: Pool, scores: GraphScores, exact: np.ndarray, curves: Calibration) -> Screen:
     """Fit to the anchors' ``exact`` outputs.
 
     The least margins are set on other rows, since far more than their share of anchors get labels.
@@ -102,6 +99,7 @@ def fit_screen(
     exact = base(graph.anchors) if pool.partial else exact
     dense, (probes, probe_links, points) = exact.copy(), pool.keep(_probes)
     wanted = base(points)[:, :-1]
+    chances, sides = curves(wanted), None if curves.shift is None else -curves.shift / curves.slope
     dense[:, :-1] -= sparse_scores(graph.anchors, base.sparse)
     weights = {name: base.kernel.view_weights.get(name, 0) for name in graph.links}
     links = tuple(own[graph.rows] for own in graph.links.values())
@@ -115,7 +113,7 @@ def fit_screen(
     local = deviations(values)
     inverse = invert(local.T @ local + np.eye(local.shape[1], dtype=np.float32) * 0.1)
 
-    def fit(slips: float, axes: int = 0, finer: Screen | None = None) -> Screen:
+    def fit(loss: float, axes: int = 0, finer: Screen | None = None) -> Screen:
         known, slopes, residuals = np.zeros_like(dense), {}, {}
         if axes:
             known[:, :-1] = _leading_scores(scores, pool.take(graph.rows), axes)
@@ -126,18 +124,21 @@ def fit_screen(
             slopes[name], residuals[name] = own.axes @ part, share * missed
         screen = Screen(scores, slopes, residuals, sides, 0.0, axes, finer)
         rough = screen.rough(probes, probe_links)
+        # The chance of being right that each row would lose by its rough label.
         if sides is None:
-            changed = rough[:, :-1].argmax(axis=1) != wanted.argmax(axis=1)
+            losses = chances.max(axis=1) - chances[np.arange(len(rough)), rough[:, :-1].argmax(1)]
         else:
-            changed = ((rough[:, :-1] > sides) != (wanted > sides)).any(axis=1)
+            changed = (rough[:, :-1] > sides) != (wanted > sides)
+            losses = (changed * abs(2 * chances - 1)).sum(axis=1).clip(max=1)
         gaps = screen.margins(rough)
-        worst = np.sort(gaps[changed])[::-1][int(slips * c.SCREEN_SLIPS * len(rough)) :]
+        order = np.argsort(-gaps)
+        worst = gaps[order][losses[order].cumsum() > loss * len(rough)]
         least = float(worst.max(initial=np.quantile(gaps, _LEAST_PASSED)))
         return replace(screen, least_margin=least, reaches=_reaches(screen, rough, wanted))
 
     if len(base.centres) < _MANY_CENTRES:
-        return fit(1)
-    return fit(_FIRST_SLIPS, finer=fit(_FINER_SLIPS, _LEADING_AXES))
+        return fit(c.SCREEN_LOSS)
+    return fit(c.SCREEN_LOSS / 2, finer=fit(c.SCREEN_LOSS / 2, _LEADING_AXES))
 
 
 def _reaches(screen: Screen, rough: np.ndarray, wanted: np.ndarray) -> np.ndarray | None:

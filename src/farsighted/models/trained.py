@@ -87,8 +87,7 @@ class TrainedModel:
         if not self.is_screened:
             return self.unscreened
         curves = self.unscreened.calibration
-        sides = None if curves.shift is None else -curves.shift / curves.slope
-        return Predictor(fit_screen(self.pool, self.scores, self._anchor_outputs, sides), curves)
+        return Predictor(fit_screen(self.pool, self.scores, self._anchor_outputs, curves), curves)
 
     @property
     def is_screened(self) -> bool:
