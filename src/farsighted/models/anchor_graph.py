@@ -25,6 +25,7 @@ RAW, SMOOTH, SPARSE = "raw", "smooth", "sparse"
 VERSION = 9  # Raise it when a change to the graph or the model makes cached ones stale.
 
 _CELL_AXES = 64
+_ROWS_IN_CACHE = 512
 _MOST_WORDS, _LATENT_AXES = 20_000, 128
 _SLOW_ROWS = 50_000
 _NEARLY_ALL = 0.95  # A partial view that so many rows have gets a graph too.
@@ -53,11 +54,14 @@ class ViewGraph:
     def link(self, raw: np.ndarray) -> np.ndarray:
         """Records of each vector's ``nearest`` anchors and their ``weights``."""
         vectors = to_unit(raw[:, : self.keys.shape[1]])
+        nearest, values = _no_neighbours(len(vectors), len(self.keys))
         if self.centroids is None or self.candidates is None:
-            return _link(*_nearest(vectors @ self.keys.T, self.hubness), self.gaps)
+            for run in chunks(len(vectors), _ROWS_IN_CACHE):
+                similarities = vectors[run] @ self.keys.T
+                keep_nearest(similarities, _frozen(self.hubness), nearest[run], values[run])
+            return _link(nearest, values, self.gaps)
         groups = (vectors @ self.centroids.T).argmax(axis=1)
         order = np.argsort(groups)
-        nearest, values = _no_neighbours(len(vectors), len(self.keys))
         vectors, start = vectors[order], 0
         for group, size in zip(*np.unique(groups, return_counts=True), strict=True):
             run, own = slice(start, start := start + size), self.candidates[group]
