@@ -245,8 +245,13 @@ def breadth(X, y, cache):
 def capped(X, y, cache):
     learner = set_up(X, cache).teach(np.arange(LABELS), y[:LABELS])
     learner.select(BATCH)
+
+    def seconds(cap):
+        learner._trained.shared.clear()  # Or it would reuse the last selection's work.
+        return timed(learner.select, BATCH, search_seconds=cap)[0]
+
     for cap in [0.005, 0.01, 0.02, 0.05, None]:
-        taken = [timed(learner.select, BATCH, search_seconds=cap)[0] for _ in range(9)]
+        taken = [seconds(cap) for _ in range(9)]
         print(f"search_seconds={cap}: median {np.median(taken):.3f} s, worst {max(taken):.3f} s")
     print(f"find: {timed(learner.select, BATCH, find=y[0])[0]:.2f} s")
 
