@@ -12,6 +12,8 @@ from farsighted import ActiveLearner, Classifier
 from farsighted.cluster import ThisMachine
 from farsighted.models import anchor_graph, constants, graph
 from farsighted.pool.views import PartialView
+from farsighted.selection import default
+from farsighted.selection.risk import Risk
 
 rng = np.random.default_rng(0)
 y = rng.integers(5, size=6000)
@@ -154,3 +156,15 @@ def test_screens_lose_no_rare_class(monkeypatch):
     assert exact.sum() >= 20
     np.testing.assert_array_equal(screened, exact)
     assert np.isfinite(learner._trained.predictor.scores.reaches).tolist() == [False] * 5 + [True]
+
+
+def test_a_batch_that_is_large_beside_a_large_pool_scores_every_row(monkeypatch):
+    monkeypatch.setattr(constants, "SCREENED_POOL", 5000)
+    monkeypatch.setattr(default, "_POOL_A_CANDIDATE", 10)
+    passes, of_many = [], Risk.of_many
+    monkeypatch.setattr(Risk, "of_many", lambda *a: passes.append(len(a[1])) or of_many(*a))
+    learner = ActiveLearner(X, random_state=0).teach(range(20), y[:20])
+    learner.select(100)
+    assert not passes
+    learner.select(200)
+    assert passes == [5980]

@@ -18,6 +18,8 @@ from farsighted.selection.shortlist import draw, probe
 _PROBES_A_CANDIDATE = 60
 _SCREENED_A_CANDIDATE = 25
 _CANDIDATES_A_PICK = 4
+# With one row in a hundred wrong, a shortlist's picks hold half the errors that a whole pass's do.
+_POOL_A_CANDIDATE = 125
 _MOST_PASSES = 16
 _FEWEST_CANDIDATES = 32
 
@@ -114,7 +116,9 @@ class _Round:
         if self.risk is None:
             return rows[:0]
         costs, anchors = self.request.costs, self.graph.rows
-        if count > MOST_CHECKED:  # One pass over the pool is then quicker.
+        # One pass over the pool is then quicker, or costs little beside the labels that it saves.
+        is_large = len(costs) >= c.SCREENED_POOL and self.request.search_seconds is None
+        if count > MOST_CHECKED or (is_large and len(costs) < _POOL_A_CANDIDATE * count):
             rows = self.request.candidates
             return rows[np.argsort(costs[rows] / self.risk.of_many(rows), kind="stable")]
         others = rows[anchors[self.cells[rows]] != rows]
