@@ -26,13 +26,11 @@ def early_labels(labels: Labels) -> np.ndarray:
     cut = count - count % (c.UPDATE_STEP if count < MAX_CENTRES else 2 * c.UPDATE_STEP)
     earlier, later = np.split(labels.members[np.argsort(labels.turns)], [cut])
     # A class that is small, or has grown much, changes the kernel, the ridges and the centres.
-    sizes = earlier.sum(axis=0)
-    while True:
-        limits = np.where(sizes < c.UPDATE_RARE, sizes, c.UPDATE_GROWTH * sizes)
-        grown = sizes + later.cumsum(axis=0)
-        if not (past := np.flatnonzero((grown > limits).any(axis=1))).size:
-            return labels.turns < count - len(later)
-        sizes, later = grown[past[0]], later[past[0] + 1 :]
+    sizes = earlier.sum(axis=0) + np.vstack([np.zeros_like(earlier[:1]), later]).cumsum(axis=0)
+    added = 1 + np.flatnonzero((later & (sizes[1:] <= c.UPDATE_RARE)).any(axis=1)).max(initial=-1)
+    while (grown := (sizes[added:] > c.UPDATE_GROWTH * sizes[added]).any(axis=1)).any():
+        added += grown.argmax()
+    return labels.turns < cut + added
 
 
 class Posterior(NamedTuple):
