@@ -102,6 +102,13 @@ def unit_rows(X: np.ndarray) -> np.ndarray:
     return unit
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view typed like a memory-mapped array, so that Numba compiles one version for both."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def _is_finite(block: np.ndarray) -> np.ndarray:
     if block.dtype == np.float16:  # NumPy tests half floats one by one; their bits are quicker.
         return (block.view(np.uint16) & 0x7C00) != 0x7C00

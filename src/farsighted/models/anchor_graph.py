@@ -18,7 +18,7 @@ from farsighted.models.compiled import add_neighbours, announce_compiling, keep_
 from farsighted.pool.pool import Pool, chunks
 from farsighted.pool.scaling import EmbeddingScaling, Scaling, keep_columns
 from farsighted.pool.views import PartialView, Views, as_views, present, vectors_of
-from farsighted.vectors import is_sparse
+from farsighted.vectors import is_sparse, read_only
 
 ANCHORS = c.ANCHORS
 RAW, SMOOTH, SPARSE = "raw", "smooth", "sparse"
@@ -348,7 +348,4 @@ def has_views(points: Views, names: tuple[str, ...]) -> np.ndarray:
 
 
 def _frozen(array: np.ndarray) -> np.ndarray:
-    """A read-only view, as loaded arrays are, so that Numba compiles one version for both."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
+    return read_only(np.ascontiguousarray(array))

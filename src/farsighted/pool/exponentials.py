@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+from farsighted.vectors import read_only
+
 _LEAST_EXPONENT = np.float32(-58)  # Of two. Denormal results would slow every later product.
 _LOG2_E = 1 / np.log(2)
 # 2 ** x for x within a half of zero, to single precision: a Chebyshev fit, highest power first.
@@ -30,8 +32,7 @@ def exp_kernel(
 
 def squash(rows: np.ndarray, centre: np.ndarray, scale: np.ndarray, last: float) -> np.ndarray:
     """Unit vectors along ``tanh((row - centre) * scale)``, followed by ``last``."""
-    given = np.ascontiguousarray(rows, dtype=np.promote_types(rows.dtype, np.float32)).view()
-    given.flags.writeable = False  # As a mapped file is, so that one compilation serves both.
+    given = read_only(np.ascontiguousarray(rows, dtype=np.promote_types(rows.dtype, np.float32)))
     unit = np.empty((len(rows), rows.shape[1] + 1), dtype=np.float32)
     _squash(given, np.array([centre, scale * 2 * _LOG2_E], dtype=float), np.float32(last), unit)
     return unit

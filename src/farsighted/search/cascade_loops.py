@@ -12,6 +12,7 @@ from farsighted.search.digit_lines import (
     SPARE_PLACES,
     ZERO_DIGIT,
     advance_group,
+    pack_row,
     weigh_group,
 )
 from farsighted.search.heap import offer
@@ -43,7 +44,7 @@ def encode(
     ``digits`` says what goes where: ``j`` is the high half of byte j, ``width + j`` the low half,
     and ``2 * width`` is padding.
     """
-    width, n_words = len(spread), lines.shape[2]
+    width = len(spread)
     whitened, halves = np.empty(width, np.float32), np.zeros(2 * width + 1, np.uint16)
     for row in range(len(residuals)):
         peak = np.float32(1e-4)
@@ -54,12 +55,7 @@ def encode(
         for j in range(width):
             byte = np.int32(whitened[j] / scale + np.float32(128))
             halves[j], halves[width + j] = byte >> 4, byte & 15
-        for line in range(len(lines)):
-            for word in range(n_words):
-                packed = 0
-                for place in range(4):
-                    packed |= halves[np.uintp(digits[line, place * n_words + word])] << 4 * place
-                lines[line, first + row, word] = packed
+        pack_row(halves, digits, lines, first + row)
 
 
 @allocating_loop

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
-from farsighted.search.spaces.compiled import CACHE_LINE, emit_prefetch
+from farsighted.search.spaces.compiled import CACHE_LINE, emit_prefetch, inner_loop
 
 WORDS, HALF_WORDS = CACHE_LINE // 2, CACHE_LINE // 4
 MIDDLE_DIGIT = 7.5
@@ -34,6 +34,18 @@ def empty_lines(n_lines: int, n_rows: int, n_words: int) -> np.ndarray:
     memory = np.empty(size + WORDS, np.uint16)
     skip = -memory.ctypes.data % CACHE_LINE // memory.itemsize
     return memory[skip : skip + size].reshape(n_lines, n_rows, n_words)
+
+
+@inner_loop
+def pack_row(digits: np.ndarray, order: np.ndarray, lines: np.ndarray, row: int) -> None:
+    """Write a row's lines as `weigh_group` reads them. ``order`` says which digits each holds."""
+    n_words = lines.shape[2]
+    for line in range(len(lines)):
+        for word in range(n_words):
+            packed = 0
+            for place in range(4):
+                packed |= digits[np.uintp(order[line, place * n_words + word])] << 4 * place
+            lines[line, row, word] = packed
 
 
 def _weigher(n_words: int) -> Any:

@@ -11,6 +11,7 @@ from farsighted.search.digit_lines import (
     SPARE_PLACES,
     ZERO_DIGIT,
     any_below,
+    pack_row,
     weigh_group,
 )
 from farsighted.search.heap import offer
@@ -23,8 +24,8 @@ _STEP = 0.3352
 @allocating_loop
 def encode(offsets: np.ndarray, first: int, lines: np.ndarray, steps: np.ndarray) -> None:
     """Write each row as digits of its own step, which also gives the row's length."""
-    width, n_words = offsets.shape[1], lines.shape[2]
-    digits = np.empty(width, np.uint16)
+    width = offsets.shape[1]
+    digits, order = np.empty(width, np.uint16), np.arange(width).reshape(len(lines), -1)
     for row in range(len(offsets)):
         square = np.float32(1e-30)
         for j in range(width):
@@ -32,12 +33,7 @@ def encode(offsets: np.ndarray, first: int, lines: np.ndarray, steps: np.ndarray
         step = steps[first + row] = np.float32(_STEP * np.sqrt(square / width))
         for j in range(width):
             digits[j] = min(max(offsets[row, j] / step + np.float32(8), 0), 15)
-        for line in range(len(lines)):
-            for word in range(n_words):
-                packed = 0
-                for place in range(4):
-                    packed |= digits[(4 * line + place) * n_words + word] << 4 * place
-                lines[line, first + row, word] = packed
+        pack_row(digits, order, lines, first + row)
 
 
 @allocating_loop

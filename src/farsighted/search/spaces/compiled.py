@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 
 from farsighted.search.spaces.sums import TINY, Summand
 from farsighted.threads import in_parallel, shares, thread_count
+from farsighted.vectors import read_only
 
 CACHE_LINE = 64
 ROWS_AHEAD = 4
@@ -34,13 +35,6 @@ def any_floats(X: np.ndarray) -> tuple[np.ndarray, ...]:
     """
     typed = (X if X.dtype == kind else np.empty((0, 0), kind) for kind in (np.float32, np.float64))
     return tuple(map(read_only, (X.view(np.uint16), *typed)))
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """A view typed like a memory-mapped array."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def over_candidates(
